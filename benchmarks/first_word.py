@@ -1,27 +1,19 @@
-"""Times an answer's first word beside another commit. The model takes 300 ms, then 20 ms a word.
+"""An answer's first word beside another commit. The model takes 300 ms, then 20 ms a word."""
 
-python -m benchmarks.first_word --beside 6d71719
-"""
-
-import argparse
 import json
 import re
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import httpx
 
-from benchmarks import report
 from benchmarks.figures import Ratio, by_turns
-from benchmarks.monthly_totals import MODEL_SECONDS, router
-from benchmarks.rig import BLOG, check_out
+from benchmarks.monthly_totals import MODEL_SECONDS
+from benchmarks.rig import BLOG, Rig
 from tests.support.http import Server
 from tests.support.model import FakeModel, call, chunk, stream
-from tests.support.needs import ROOT
 from tests.support.router import blog
 
 WORD_SECONDS = 0.02
@@ -46,7 +38,7 @@ def first_word_ms(model: FakeModel, url: str, calls: list, answer: str) -> float
     question = {"messages": [{"role": "user", "content": "How many posts?"}], "stream": True}
     with httpx.Client(timeout=60) as http:
         start, arrivals = time.perf_counter(), []
-        with http.stream("POST", url, json=question) as response:
+        with http.stream("POST", f"{url}/v1/chat/completions", json=question) as response:
             for line in response.iter_lines():
                 choices = json.loads(line[6:])["choices"] if line.startswith("data: {") else []
                 if choices and choices[0]["delta"].get("content"):
@@ -54,22 +46,11 @@ def first_word_ms(model: FakeModel, url: str, calls: list, answer: str) -> float
     return (arrivals[0] - start) * 1000
 
 
-def measure(commit: str, rounds: int, running: ExitStack) -> Iterator[Ratio]:
-    folder = Path(running.enter_context(TemporaryDirectory()))
-    check_out(commit, folder / "other")
-    api, model = running.enter_context(Server(blog)), running.enter_context(FakeModel(""))
-    (folder / "specwire.toml").write_text(SETTINGS.format(model.url, BLOG, api.url))
-    urls = [running.enter_context(router(code, folder, ""))[1] for code in (ROOT, folder / "other")]
-    for work, (calls, answer, target) in ANSWERS.items():
-        sides = [partial(first_word_ms, model, url, calls, answer) for url in urls]
-        yield Ratio(f"The first word of {work}", commit, *by_turns(rounds, *sides), target)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.first_word")
-    parser.add_argument("--beside", required=True, metavar="COMMIT")
-    parser.add_argument("--rounds", type=int, default=7)
-    options = parser.parse_args()
-    with ExitStack() as stack:
-        for figure in measure(options.beside, options.rounds, stack):
-            print(report.row(figure), flush=True)
+def first_word(rig: Rig) -> Iterator[Ratio]:
+    with Server(blog) as api, FakeModel("") as model, ExitStack() as running:
+        (folder := rig.folder / "first-word").mkdir()
+        (folder / "specwire.toml").write_text(SETTINGS.format(model.url, BLOG, api.url))
+        routers = [running.enter_context(rig.serving(folder=folder, **c)) for c in rig.both_codes]
+        for work, (calls, answer, target) in ANSWERS.items():
+            sides = [partial(first_word_ms, model, url, calls, answer) for _, url in routers]
+            yield Ratio(f"The first word of {work}", rig.beside, *by_turns(7, *sides), target)

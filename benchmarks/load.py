@@ -1,18 +1,13 @@
 """Many streams at once, and many turns in a row."""
 
 import asyncio
-import os
-import sys
 from collections.abc import Iterator
-from pathlib import Path
-from subprocess import DEVNULL
 
 import httpx
 
 from benchmarks.figures import Fact, megabytes
 from benchmarks.rig import KEY, SECRETS, Rig, order
-from tests.support.http import free_port
-from tests.support.lambdas import Lambdas, streamed_text, url_event, wait_until_listening
+from tests.support.lambdas import Lambdas, streamed_text, url_event
 
 STREAMS = 200
 TURNS = 5000
@@ -27,7 +22,7 @@ def many_streams(rig: Rig) -> Iterator[Fact]:
         nonlocal open_now, most_open
         word = f"氢{number};"
         request = order(tool=True, word=word, tokens=100, gap_ms=50)
-        async with http.stream("POST", f"http://127.0.0.1:{port}/chat", json=request) as response:
+        async with http.stream("POST", f"{url}/chat", json=request) as response:
             open_now += 1
             most_open = max(most_open, open_now)
             body = await response.aread()
@@ -39,10 +34,7 @@ def many_streams(rig: Rig) -> Iterator[Fact]:
         async with httpx.AsyncClient(headers=headers, limits=limits, timeout=120) as http:
             return await asyncio.gather(*(is_intact(http, number) for number in range(STREAMS)))
 
-    port, project = free_port(), rig.blog().folder.parents[1]
-    command = [Path(sys.executable).with_name("specwire"), "serve", "--port", port]
-    with rig.process(command, {**os.environ, **SECRETS}, cwd=project, stderr=DEVNULL):
-        wait_until_listening(port)
+    with rig.serving(folder=rig.blog().folder.parents[1], **SECRETS) as (_, url):
         intact = sum(asyncio.run(all_at_once()))
     finding = f"{intact} came whole and unmixed; {most_open} were open at one time"
     yield Fact(f"{STREAMS} streams on `specwire serve`", finding, intact == most_open == STREAMS)

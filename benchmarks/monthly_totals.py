@@ -1,15 +1,8 @@
-"""Times a turn that totals rows by month, beside another commit, with a model that takes 300 ms.
+"""A turn that totals rows by month, with a model that takes 300 ms."""
 
-python -m benchmarks.monthly_totals --beside 6d71719
-"""
-
-import argparse
 import json
-import os
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
@@ -20,18 +13,16 @@ from urllib.parse import parse_qs, urlsplit
 import httpx
 import psycopg
 
-from benchmarks import report
 from benchmarks.figures import Fact, Ratio, by_turns
-from benchmarks.rig import BLOG, check_out
+from benchmarks.rig import BLOG, Rig
 from specwire.demo.postgres import Postgres
-from tests.support.http import Response, Server, free_port
-from tests.support.lambdas import wait_until_listening
-from tests.support.model import FakeModel, call
-from tests.support.needs import ROOT
+from tests.support.http import Response, Server
+from tests.support.model import FakeModel, Say, call
 from tests.support.router import tool_results
 
 MODEL_SECONDS = 0.3
 TARGETS = {100: 1.05, 50_000: 0.7}
+ROUNDS = 7
 MAX_MEGABYTES = 400
 PAGE_SIZE = 1_000
 # Both SQLite and DuckDB read it.
@@ -83,17 +74,24 @@ def orders_api(records: list[str]) -> Server:
 
 
 @contextmanager
-def router(code: Path, folder: Path, database_url: str) -> Iterator[tuple[int, str]]:
-    port = free_port()
-    command = [Path(sys.executable).with_name("specwire"), "serve", "--port", str(port)]
-    variables = os.environ | {"PYTHONPATH": str(code / "layers/core"), "DATABASE_URL": database_url}
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, cwd=folder, env=variables, **quiet) as process:
-        try:
-            wait_until_listening(port)
-            yield process.pid, f"http://127.0.0.1:{port}/v1/chat/completions"
-        finally:
-            process.terminate()
+def shop(rig: Rig) -> Iterator[tuple[FakeModel, Callable]]:
+    """Gives the model, and what starts a router over the same orders in a database and an API."""
+    with Postgres() as postgres, TemporaryDirectory(dir=rig.folder) as name:
+        postgres.create_database("shop", ORDERS)
+        with psycopg.connect(url := postgres.url("shop")) as connection:
+            records = [row[0] for row in connection.execute("SELECT record FROM pages ORDER BY id")]
+        with orders_api(records) as api, FakeModel("") as model:
+            folder = Path(name)
+            settings = SETTINGS.format(model=model.url, api=api.url, document=document(folder))
+            (folder / "specwire.toml").write_text(settings)
+            yield model, partial(rig.serving, folder=folder, DATABASE_URL=url)
+
+
+def fetches(rows: int) -> dict[str, Say]:
+    return {
+        "a database": call("query", sql=f"SELECT * FROM orders WHERE id <= {rows}"),
+        "an API": call("listOrders", last_id=rows, all_pages=True),
+    }
 
 
 def turn_ms(model: FakeModel, url: str, fetch, rows: int, sql: str = BY_MONTH) -> float:
@@ -104,7 +102,7 @@ def turn_ms(model: FakeModel, url: str, fetch, rows: int, sql: str = BY_MONTH) -
     question = {"messages": [{"role": "user", "content": "Total the orders by month"}]}
     with httpx.Client(timeout=120) as http:
         start = time.perf_counter()
-        http.post(url, json=question).raise_for_status()
+        http.post(f"{url}/v1/chat/completions", json=question).raise_for_status()
         elapsed = time.perf_counter() - start
     result = tool_results(model.requests[-1].json)[-1]
     if sql == BY_MONTH:
@@ -134,54 +132,32 @@ def peak_megabytes(pid: int, work) -> float:
     return peak
 
 
-def measure(commit: str, rounds: int, running: ExitStack) -> Iterator[Ratio | Fact]:
-    folder = Path(running.enter_context(TemporaryDirectory()))
-    check_out(commit, folder / "other")
-    layers = [ROOT / "layers", folder / "other/layers"]
+def monthly_totals(rig: Rig) -> Iterator[Ratio]:
+    def first_turn_ms(code: dict[str, str]) -> float:
+        with start(**code) as (_, url):
+            return turn_ms(model, url, fetches(100)["an API"], 100)
 
-    subprocess.run([sys.executable, "-m", "compileall", "-q", *layers], check=True)
-    postgres = running.enter_context(Postgres())
-    postgres.create_database("shop", ORDERS)
-    with psycopg.connect(postgres.url("shop")) as connection:
-        records = [each for (each,) in connection.execute("SELECT record FROM pages ORDER BY id")]
-    api, model = running.enter_context(orders_api(records)), running.enter_context(FakeModel(""))
-    settings = SETTINGS.format(model=model.url, api=api.url, document=document(folder))
-    (folder / "specwire.toml").write_text(settings)
-    starts = [
-        partial(router, code, folder, postgres.url("shop")) for code in (ROOT, folder / "other")
-    ]
-    routers = [running.enter_context(start()) for start in starts]
-
-    def first_turn_ms(start, fetch) -> float:
-        with start() as (_, url):
-            return turn_ms(model, url, fetch, 100)
-
-    for rows, target in TARGETS.items():
-        fetches = {
-            "a database": call("query", sql=f"SELECT * FROM orders WHERE id <= {rows}"),
-            "an API": call("listOrders", last_id=rows, all_pages=True),
-        }
-        for source, fetch in fetches.items():
-            work = f"Totalling {rows:,} rows of {source} by month"
-            sides = [partial(turn_ms, model, url, fetch, rows) for _, url in routers]
-            yield Ratio(work, commit, *by_turns(rounds, *sides), target)
-            if (rows, source) == (100, "an API"):
-                firsts = [partial(first_turn_ms, start, fetch) for start in starts]
-                yield Ratio(f"{work}, in a new router", commit, *by_turns(rounds, *firsts), target)
-    pid, url = routers[0]
-    for what, sql in [("that turn", BY_MONTH), ("a query that runs out of memory", GREEDY)]:
-        peak = peak_megabytes(pid, partial(turn_ms, model, url, fetch, rows, sql))
-        finding = f"{peak:.0f} MB at the peak. The target is {MAX_MEGABYTES} MB"
-        yield Fact(
-            f"The router, its tools and its engine, in {what}", finding, peak < MAX_MEGABYTES
-        )
+    with shop(rig) as (model, start), ExitStack() as running:
+        routers = [running.enter_context(start(**code)) for code in rig.both_codes]
+        for rows, target in TARGETS.items():
+            for source, fetch in fetches(rows).items():
+                work = f"Totalling {rows:,} rows of {source} by month"
+                sides = [partial(turn_ms, model, url, fetch, rows) for _, url in routers]
+                yield Ratio(work, rig.beside, *by_turns(ROUNDS, *sides), target)
+        work = "Totalling 100 rows of an API by month, in a new router"
+        sides = [partial(first_turn_ms, code) for code in rig.both_codes]
+        yield Ratio(work, rig.beside, *by_turns(ROUNDS, *sides), TARGETS[100])
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.monthly_totals")
-    parser.add_argument("--beside", required=True, metavar="COMMIT")
-    parser.add_argument("--rounds", type=int, default=7)
-    options = parser.parse_args()
-    with ExitStack() as stack:
-        for figure in measure(options.beside, options.rounds, stack):
-            print(report.row(figure), flush=True)
+def query_memory(rig: Rig) -> Iterator[Fact]:
+    queries = {
+        "totalling 50,000 rows by month": BY_MONTH,
+        "a query that runs out of memory": GREEDY,
+    }
+    with shop(rig) as (model, start), start() as (pid, url):
+        turn = partial(turn_ms, model, url, fetches(50_000)["an API"], 50_000)
+        for what, sql in queries.items():
+            peak = peak_megabytes(pid, partial(turn, sql))
+            finding = f"{peak:.0f} MB at the peak. The target is {MAX_MEGABYTES} MB"
+            subject = f"The router, its tools and its engine: {what}"
+            yield Fact(subject, finding, peak < MAX_MEGABYTES)

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
@@ -24,7 +25,6 @@ CORPUS = SHARED / "openapi/corpus"
 BLOG = ROOT / "openapi/jsonplaceholder.json"
 KEY = "benchmark-key"
 SECRETS = {"KEYS": json.dumps({"client": KEY}), "MODEL": "model-key", "TOKEN": "api-token"}
-RELEASE = "41d575b"
 POD = "readCoreV1NamespacedPod"
 
 Process = subprocess.Popen[str]
@@ -42,8 +42,10 @@ def order(**given: object) -> dict[str, Any]:
 
 
 class Rig:
-    def __init__(self, folder: Path, running: ExitStack) -> None:
-        self.folder = folder
+    """`beside` is the commit that the comparisons measure as their other side."""
+
+    def __init__(self, folder: Path, running: ExitStack, beside: str | None = None) -> None:
+        self.folder, self.beside = folder, beside
         self._projects: dict[str, Built] = {}
         port = free_port()
         self.upstream = f"http://127.0.0.1:{port}"
@@ -84,21 +86,22 @@ class Rig:
         return [line for line in lines if not line.startswith("#")]
 
     @cached_property
-    def release_variables(self) -> dict[str, str]:
-        """Variables that make the `specwire` command run the release's code."""
-        folder = self.folder / "release"
-        check_out(RELEASE, folder)
-        return {"PYTHONPATH": str(folder / "layers/core")}
+    def both_codes(self) -> list[dict[str, str]]:
+        """Variables that make the `specwire` command run today's code, and the other commit's."""
+        check_out(self.beside, self.folder / "beside")
+        packages = [folder / "layers/core" for folder in (ROOT, self.folder / "beside")]
+        subprocess.run([sys.executable, "-m", "compileall", "-q", *packages], check=True)
+        return [{"PYTHONPATH": str(each)} for each in packages]
 
-    def blog(self, routing: str = "streamed", *, released: bool = False) -> Built:
+    def blog(self, routing: str = "streamed", *, beside: bool = False) -> Built:
         """getPost has a secret, and getUser has none."""
         apis = self._api("blog", BLOG, ["getPost", "listPosts"], 'secret = "TOKEN"')
         apis += self._api("open", BLOG, ["getUser"])
-        return self._project(routing, f'routing = "{routing}"', apis, released)
+        return self._project(routing, f'routing = "{routing}"', apis, beside)
 
-    def database(self, *, released: bool = False) -> Built:
+    def database(self, *, beside: bool = False) -> Built:
         keys = 'tool = "query"\ndescription = "Stations."\nsecret = "DATABASE"\ntables = ["*"]'
-        return self._project("database", "", f"[databases.main]\n{keys}", released)
+        return self._project("database", "", f"[databases.main]\n{keys}", beside)
 
     def channels(self) -> Built:
         sections = "".join(
@@ -118,8 +121,8 @@ class Rig:
         where = f'openapi = "{path}"\nbase_url = "{self.upstream}"'
         return f"[apis.{name}]\n{where}\ninclude = {json.dumps(include)}\n{more}\n"
 
-    def _project(self, name: str, model: str, apis: str, released: bool = False) -> Built:
-        name, code = (f"{name}-released", self.release_variables) if released else (name, {})
+    def _project(self, name: str, model: str, apis: str, beside: bool = False) -> Built:
+        name, code = (f"{name}-beside", self.both_codes[1]) if beside else (name, {})
         if name not in self._projects:
             folder = self.folder / name
             model = (
@@ -133,11 +136,12 @@ class Rig:
 
     def layer_environment(self, built: Built, function: str = "RouterFunction") -> dict[str, str]:
         """For a script that runs a built function's code. The router's tools run in process."""
-        environment = launch_of(built, function, self.environment)[2]
+        _, task, environment = launch_of(built, function, self.environment)
         layers = (
             built.properties(name)["ContentUri"] for name in built.function(function)["Layers"]
         )
-        path = os.pathsep.join(str(built.folder / layer / "python") for layer in layers)
+        folders = [task, *(built.folder / layer / "python" for layer in layers)]
+        path = os.pathsep.join(map(str, folders))
         return {**environment, "PYTHONPATH": path, "AWS_SAM_LOCAL": "true"}
 
     @contextmanager
@@ -152,6 +156,20 @@ class Rig:
                 yield process
             finally:
                 process.kill()
+
+    @contextmanager
+    def serving(
+        self, *options: object, folder: Path | None = None, **variables: str
+    ) -> Iterator[tuple[int, str]]:
+        """The process id and URL of `specwire serve`."""
+        port, quiet = free_port(), {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        command = [Path(sys.executable).with_name("specwire"), "serve", "--port", port, *options]
+        environment = os.environ | variables
+        with self.process(command, environment, cwd=folder or self.folder, **quiet) as process:
+            wait_until_listening(port)
+            yield process.pid, f"http://127.0.0.1:{port}"
+            process.terminate()  # so that it ends its query engine too
+            process.wait()
 
     @contextmanager
     def behind_uvicorn(

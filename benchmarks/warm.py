@@ -35,15 +35,17 @@ def first_token(rig: Rig) -> Iterator[Ratio]:
     yield Ratio(work, "the model directly", ours, direct, 1.03)
 
 
-def turn_cpu(rig: Rig) -> Iterator[Ratio]:
-    def spent_ms(server: tuple[int, str], turns: int, **manner: object) -> float:
-        pid, url = server
-        before = cpu_ms(pid)
-        bodies = [http.post(url, json=order(tool=True, **manner)).content for _ in range(turns)]
-        spent = cpu_ms(pid) - before
-        assert {streamed_text(body) for body in bodies} == {"氢能" * 200}
-        return spent / turns
+def turn_ms(http: httpx.Client, server: tuple[int, str], turns: int, **manner: object) -> float:
+    """The server's CPU time for each turn."""
+    pid, url = server
+    before = cpu_ms(pid)
+    bodies = [http.post(url, json=order(**manner)).content for _ in range(turns)]
+    spent = cpu_ms(pid) - before
+    assert {streamed_text(body) for body in bodies} == {"氢能" * 200}
+    return spent / turns
 
+
+def turn_cpu(rig: Rig) -> Iterator[Ratio]:
     layer = rig.layer_environment(rig.blog())
     with (
         rig.behind_uvicorn(rig.python, "built_router", layer) as router,
@@ -51,6 +53,7 @@ def turn_cpu(rig: Rig) -> Iterator[Ratio]:
         rig.behind_uvicorn(rig.peers_python, "with_agents") as agents,
         httpx.Client(headers=HEADERS, timeout=60) as http,
     ):
+        spent_ms = partial(turn_ms, http, tool=True)
         for packed, framing in [(True, "in one HTTP chunk"), (False, "in 200 HTTP chunks")]:
             sides = (partial(spent_ms, each, 20, packed=packed) for each in (router, relay, agents))
             ours, floor, peer = by_turns(15, *sides)

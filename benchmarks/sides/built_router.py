@@ -2,14 +2,12 @@
 
 from types import SimpleNamespace
 
+from app import handler  # the function's entry point, which is the same in every commit
 from starlette.types import Receive, Scope, Send
-
-from specwire.hosts.aws.router import router_handler
 
 CONTEXT = SimpleNamespace(aws_request_id="benchmark", get_remaining_time_in_millis=lambda: 600_000)
 EVENT = {"requestContext": {}}
-function = router_handler().app
 
 
 async def app(scope: Scope, receive: Receive, send: Send) -> None:
-    await function({**scope, "aws.context": CONTEXT, "aws.event": EVENT}, receive, send)
+    await handler.app({**scope, "aws.context": CONTEXT, "aws.event": EVENT}, receive, send)
