@@ -4,6 +4,7 @@ import asyncio
 import gc
 from contextlib import suppress
 
+import httpx
 import pytest
 
 from specwire.core.transport import new_client
@@ -52,6 +53,16 @@ async def test_a_request_that_is_cancelled_at_any_step_leaves_no_socket_open(rep
                 await asyncio.sleep(0.01)
     server.close()
     assert peer.opened > 10
+
+
+async def test_a_request_has_the_clients_limit_on_connecting_and_a_closed_client_sends_none():
+    server, url = await started(Peer(b"HTTP/1.1 204 No Content\r\n\r\n"))
+    async with new_client() as client:
+        await client.send(request := httpx.Request("GET", url))
+    assert request.extensions["timeout"] == httpx.Timeout(None, connect=5).as_dict()
+    with pytest.raises(RuntimeError, match="closed"):
+        await client.get(url)
+    server.close()
 
 
 async def test_a_connection_is_used_again():

@@ -4,7 +4,7 @@ import asyncio
 import ssl
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from email.utils import parsedate_to_datetime
 from functools import cache, partial
 from typing import Any, cast
@@ -16,6 +16,8 @@ from specwire.telemetry import spans
 
 _MAX_IDLE = 20
 _IDLE_SECONDS = 5
+# A read timeout restarts with every byte, so callers use asyncio.timeout.
+_TIMEOUT = httpx.Timeout(None, connect=5)
 
 
 class _NoCookies(httpx.Cookies):
@@ -23,14 +25,9 @@ class _NoCookies(httpx.Cookies):
         pass
 
 
-class _Client(httpx.AsyncClient):
+class _LentClient(httpx.AsyncClient):
     # One client serves every user: a session cookie must not pass from one to the next.
     cookies: Any = _NoCookies()
-
-    async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        if parent := spans.traceparent():
-            request.headers.setdefault("traceparent", parent)
-        return await super().send(request, **options)
 
 
 class _Pool(httpx.AsyncBaseTransport):
@@ -45,10 +42,10 @@ class _Pool(httpx.AsyncBaseTransport):
         self._idle = [(make(), time.monotonic())]  # the longest idle first
         self._closing: set[asyncio.Task[None]] = set()
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
         client = self._idle.pop()[0] if self._idle else self._make()
         try:
-            response = await client.send(request, stream=True)
+            response = await client.send(request, stream=True, **options)
         except BaseException:
             self.discard(client)
             raise
@@ -91,15 +88,32 @@ class _LentStream(httpx.AsyncByteStream):
             release(self._client)
 
 
+class _Client(httpx.AsyncClient):
+    """Builds requests, and has the pool send them. As its transport, the pool closes with it."""
+
+    def __init__(self, pool: _Pool) -> None:
+        super().__init__(transport=pool, timeout=_TIMEOUT, headers={"User-Agent": "specwire"})
+        self._lender = pool
+
+    async def send(
+        self, request: httpx.Request, *, stream: bool = False, **options: Any
+    ) -> httpx.Response:
+        # Not through httpx's own `send`, whose work the lent client would then do again.
+        if self.is_closed:
+            raise RuntimeError("the HTTP client has been closed")
+        if parent := spans.traceparent():
+            request.headers.setdefault("traceparent", parent)
+        response = await self._lender.send(request, **options)
+        if not stream:
+            async with aclosing(response):
+                await response.aread()
+        return response
+
+
 def new_client(ca_bundle: str | None = None) -> httpx.AsyncClient:
     """A client that trusts the PEM text `ca_bundle`, or else the usual authorities."""
     try:
-        return _Client(
-            transport=_Pool(partial(_lent_client, ca_bundle)),
-            # A read timeout restarts with every byte, so callers use asyncio.timeout.
-            timeout=httpx.Timeout(None, connect=5),
-            headers={"User-Agent": "specwire"},
-        )
+        return _Client(_Pool(partial(_lent_client, ca_bundle)))
     except (OSError, ValueError, httpx.InvalidURL) as error:
         # Its text may quote a proxy's password.
         raise SettingsError(
@@ -130,8 +144,9 @@ async def event_data(response: httpx.Response) -> AsyncIterator[str]:
 
 
 def _lent_client(ca_bundle: str | None) -> httpx.AsyncClient:
-    return _Client(
+    return _LentClient(
         verify=_tls_context(ca_bundle),
+        timeout=_TIMEOUT,
         # A proxy from the environment cannot reach this machine's own servers.
         mounts=dict.fromkeys(["all://127.0.0.1", "all://localhost", "all://[::1]"]),
     )

@@ -4,7 +4,6 @@ import asyncio
 import random
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any
 from urllib.parse import unquote_plus, urlencode
 
 import httpx
@@ -109,15 +108,12 @@ class Exchange:
             {"user-agent": "specwire"} | request.headers | ACCEPT_ENCODING | credential.headers
         )
         add_cookies(headers, map("=".join, credential.cookies.items()))
-        extensions: dict[str, Any] = {"timeout": self._client.timeout.as_dict()}
-        if self._writes:
-            extensions["trace"] = self._notice_sending
         outgoing = httpx.Request(
             request.method,
             _with_query(url, credential.query) if credential.query else url,
             headers=headers,
             content=request.content,
-            extensions=extensions,
+            extensions={"trace": self._notice_sending} if self._writes else None,
         )
         return await receive(self._client, outgoing)
 
