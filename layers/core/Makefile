@@ -24,9 +24,7 @@ build-CoreLayer build-CoreLayerArm:
 	@uv pip install --quiet --requirements $(PINS) --target "$(SITE)" --link-mode copy \
 		--python $(VERSION) --python-platform $(MACHINE)-manylinux_2_34 --only-binary :all:
 	@rm -rf "$(SITE)/bin" "$(SITE)/.lock"
-	@# botocore describes some 400 services, and lists their folders whenever a function starts.
-	@find "$(SITE)/botocore/data" -mindepth 1 -maxdepth 1 -type d \
-		$(SERVICES:%=! -name %) -exec rm -rf {} +
+	@$(PYTHON) -m specwire.stack.botocore_data "$(SITE)/botocore/data" $(SERVICES)
 	@# Lambda's disk is read-only, so without this every cold start compiles every import.
 	@$(PYTHON) -m compileall -q -j 0 --invalidation-mode unchecked-hash \
 		-s "$(ARTIFACTS_DIR)" -p /opt "$(SITE)"
