@@ -82,13 +82,6 @@ async def test_the_largest_buffered_file_fits_lambdas_limit(stack, lambdas, star
     assert len(download.payload) < 6 * 2**20
 
 
-def test_a_stack_without_the_bucket_still_answers(lambdas, start, model):
-    will_export(model)
-    router = start("RouterFunction", SPECWIRE_BUCKET="", AWS_ENDPOINT_URL_LAMBDA=lambdas.url)
-    assert streamed_text(router.invoke(asking("Export")).body).startswith("Here it is.")
-    assert "/results/" not in str(model.bodies[-1])
-
-
 def test_a_stack_can_have_its_own_model_name_and_issuer(stack, start, model):
     model.will("Hello.")
     start("RouterFunction", stack.having(ModelName="staging-model")).invoke(asking("Hi"))

@@ -81,6 +81,33 @@ async def test_calls_at_one_time_share_one_fetch(fake):
     assert len(fake.requests) == 1
 
 
+async def test_secrets_are_fetched_while_start_up_goes_on_and_not_again(fake):
+    asked, secrets = threading.Event(), SecretsManager(Clients(), "test", {}, given={"OWN": "x"})
+    fake.handler = lambda request: asked.set() or json_response({"SecretString": "first"})
+    with secrets.fetching_ahead("TOKEN", None, "OWN"):
+        assert asked.wait(10)
+    assert await secrets.get("TOKEN") == "first"
+    assert [each.json["SecretId"] for each in fake.requests] == ["test/TOKEN"]
+
+
+async def test_a_secret_that_start_up_could_not_fetch_fails_only_the_call(fake):
+    secrets, fake.handler = SecretsManager(Clients(), "test", {}), failure("AccessDeniedException")
+    with secrets.fetching_ahead("TOKEN"):
+        pass
+    with pytest.raises(SettingsError, match="TOKEN cannot be read"):
+        await secrets.get("TOKEN")
+
+
+async def test_start_up_does_not_wait_for_a_secret_that_hangs(fake):
+    released, secrets = threading.Event(), SecretsManager(Clients(), "test", {})
+    fake.handler = lambda request: json_response({"SecretString": str(released.wait(30))})
+    with secrets.fetching_ahead("TOKEN"):
+        pass
+    assert len(fake.requests) <= 1  # botocore has not given up and tried again
+    released.set()
+    assert await secrets.get("TOKEN") == "True"
+
+
 async def test_an_outage_keeps_the_last_value_but_a_refusal_does_not(fake):
     secrets = SecretsManager(Clients(), "test", {}, max_age=0)
     await secrets.get("TOKEN")

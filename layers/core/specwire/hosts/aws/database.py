@@ -22,8 +22,8 @@ def database_handler() -> Handler:
         from specwire.hosts.aws.rds import IamDatabaseSecrets
 
         secrets = IamDatabaseSecrets(secrets, deployment.clients, source.database, user_arn)
-    runner = source.open(partial(read_plan, COMPILED), secrets)
-    deployment.preload_clients("secretsmanager")
+    with deployment.secrets.fetching_ahead(source.database.secret):
+        runner = source.open(partial(read_plan, COMPILED), secrets)
     serve = tool_handler(lambda _: runner, None, telemetry)
 
     def handler(event: object, context: LambdaContext) -> Json:

@@ -26,11 +26,10 @@ def operation_handler() -> Handler:
             plan = None
         if plan is None or plan.get("api") != api:
             raise ToolError(f'this function has no tool "{name}"')
-        if plan["secret"]:
-            deployment.preload_clients("secretsmanager")
         return plan
 
     runner = ApiRunner(plan_of, deployment.secrets, deployment.base_urls.get(api))
     if tool:
-        runner.load(tool)
+        with deployment.secrets.fetching_ahead(plan_of(tool)["secret"]):
+            runner.load(tool)
     return tool_handler(runner.load, tool, telemetry)

@@ -18,8 +18,7 @@ def python_handler() -> Handler:
     telemetry = Telemetry(deployment.stack)
     tool = os.environ["SPECWIRE_TOOL"]
     plan = read_plan(COMPILED, tool)
-    if plan["secret"]:
-        deployment.preload_clients("secretsmanager")
     program = Program(COMPILED / "python" / plan["python"] / plan["file"], installed=_DEPENDENCIES)
-    runner = PythonRunner(program, lambda _: plan, deployment.secrets)
+    with deployment.secrets.fetching_ahead(plan["secret"]):
+        runner = PythonRunner(program, lambda _: plan, deployment.secrets)
     return tool_handler(lambda _: runner, tool, telemetry)

@@ -34,15 +34,19 @@ def router_handler() -> Mangum:
     return handler
 
 
-def _file_store(deployment: Deployment) -> FileStore | None:
+def _store(deployment: Deployment) -> DynamoStore | None:
+    if deployment.is_local:
+        return None
+    deployment.preload_clients("dynamodb", "lambda")
+    return DynamoStore(os.environ["SPECWIRE_TABLE"], partial(deployment.clients.get, "dynamodb"))
+
+
+def _file_store(deployment: Deployment) -> FileStore:
     if deployment.is_local:
         return TemporaryFiles()
-    # A template from before the bucket was added does not set this.
-    if not (bucket := os.environ.get("SPECWIRE_BUCKET")):
-        return None
     is_buffered = os.environ.get("SPECWIRE_ENDPOINT") == "api-gateway"
     s3 = partial(deployment.clients.get, "s3")
-    return S3Files(bucket, s3, MAX_BUFFERED_BYTES if is_buffered else None)
+    return S3Files(os.environ["SPECWIRE_BUCKET"], s3, MAX_BUFFERED_BYTES if is_buffered else None)
 
 
 def _stage_prefix(event: Json) -> str:
@@ -57,30 +61,27 @@ class _Router:
         self._telemetry = Telemetry(deployment.stack)
         self._tools = read_tools(COMPILED)
         self._turns: list[TurnReport] = []
-        store = None
-        if not deployment.is_local:
-            dynamodb = partial(deployment.clients.get, "dynamodb")
-            store = DynamoStore(os.environ["SPECWIRE_TABLE"], dynamodb)
-            deployment.preload_clients("dynamodb", "lambda")
         settings = deployment.settings()
-        self._app = router_app(
-            settings,
-            self._tools,
-            read_index(COMPILED),
-            deployment.runner(self._tools),
-            deployment.secrets,
-            store=store,
-            files=_file_store(deployment),
-            on_loopback=deployment.is_local,
-            on_turn=self._turns.append,
-        )
+        secrets = [settings.access.keys_secret, *settings.model_secrets()[:1]]  # no fallback's
+        with deployment.secrets.fetching_ahead(*secrets):
+            self._app = router_app(
+                settings,
+                self._tools,
+                read_index(COMPILED),
+                deployment.runner(self._tools),
+                deployment.secrets,
+                store=_store(deployment),
+                files=_file_store(deployment),
+                on_loopback=deployment.is_local,
+                on_turn=self._turns.append,
+            )
         self._hand_over = None
         is_behind_a_url = os.environ.get("SPECWIRE_ENDPOINT") != "channels"
         if settings.channels.in_use and is_behind_a_url and not deployment.is_local:
             from specwire.hosts.aws.channels import hand_over
 
             self._hand_over = partial(hand_over, deployment)
-        if settings.access.keys_secret or settings.model_secrets() or settings.channels.in_use:
+        if settings.channels.in_use:
             deployment.preload_clients("secretsmanager")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:

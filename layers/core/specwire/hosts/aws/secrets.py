@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 
 from specwire.core.errors import MissingSecretError, SettingsError
 from specwire.core.hosting import OPTIONAL_SECRETS
@@ -14,6 +16,7 @@ _log = logging.getLogger("specwire.secrets")
 
 _GONE = {"ResourceNotFoundException", "InvalidRequestException"}  # the second: being deleted
 _FORBIDDEN = {"AccessDeniedException", "DecryptionFailure"}
+_START_UP_WAIT = 1  # seconds. Lambda starts again after 10
 
 
 class _UnreachableError(SettingsError):
@@ -42,6 +45,19 @@ class SecretsManager:
         self._cache: dict[str, tuple[str, float]] = {}
         self._fetching: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
+    @contextmanager
+    def fetching_ahead(self, *names: str | None) -> Iterator[None]:
+        """Fetches these while the block does start-up's other work. `get` reports a failure."""
+        if not (wanted := [name for name in names if name and name not in self._given]):
+            yield
+            return
+        self._clients.get("secretsmanager")  # two threads that import at once can deadlock
+        thread = threading.Thread(target=self._fetch_ahead, args=wanted, daemon=True)
+        thread.start()
+        yield
+        # Lambda may freeze the function when start-up ends, and the connection would then break.
+        thread.join(_START_UP_WAIT)
+
     async def get(self, name: str, *, refresh: bool = False) -> str:
         if name in self._given:
             return self._given[name]
@@ -64,6 +80,11 @@ class SecretsManager:
                     raise
             self._cache[name] = (value, time.time())
             return value
+
+    def _fetch_ahead(self, *names: str) -> None:
+        with suppress(SettingsError):
+            for name in names:
+                self._cache.setdefault(name, (self._fetch(name), time.time()))
 
     async def _fetch_in_time(self, name: str) -> str:
         # With no route, boto3 waits on each of the host's addresses in turn. The call's own

@@ -169,6 +169,8 @@ async def _answer(handler: Mangum, event: bytes, invocation: Any, reply: _Stream
 
 def main() -> None:
     api = _RuntimeApi(os.environ["AWS_LAMBDA_RUNTIME_API"])
+    # The layer has no plugin, and pydantic would read every package's metadata to learn that.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         module, name = os.environ["_HANDLER"].rsplit(".", 1)
         handler = getattr(importlib.import_module(module), name)
