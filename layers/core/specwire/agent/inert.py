@@ -52,6 +52,7 @@ _UNDECIDED = re.compile(
     r"|:(?:s[a-z]{0,5})?|[`~]{1,3}|[`~]{3}[^\S\n]{0,20}\w{0,10})\Z",
     re.IGNORECASE,
 )
+_FIRST_CHARACTERS = frozenset(f"!<&:`~{_LIKE_THE_MARK}")  # of all that those two patterns match
 
 
 def inert(text: str) -> str:
@@ -72,6 +73,9 @@ class InertStream:
         self._held = ""
 
     def feed(self, piece: str) -> str:
+        if not self._held and _FIRST_CHARACTERS.isdisjoint(piece):  # as most tokens are
+            self._before = (self._before + piece)[-2:]
+            return piece
         text = self._held + piece
         undecided = _UNDECIDED.search(text)
         return self._release(text, undecided.start() if undecided else len(text))

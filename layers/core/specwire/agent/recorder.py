@@ -27,8 +27,7 @@ class TurnRecorder:
         self._gap = ""
         self._model_text: list[str] = []  # since the router's last paragraph
         self._last_paragraph = ""
-        # The model's text passes these in order. Each may hold some back until its message ends.
-        self._stages = [InertStream()]
+        self._inert = InertStream()  # it may hold some of the model's text until its message ends
 
     @property
     def model_text(self) -> str:
@@ -52,16 +51,11 @@ class TurnRecorder:
 
     async def relay(self, text: str) -> None:
         """A piece of the model's text."""
-        for stage in self._stages:
-            text = stage.feed(text)
-        await self._send(text)
+        await self._send(self._inert.feed(text))
 
     async def end_message(self) -> None:
         """The model has stopped, so what was held back goes out."""
-        text = ""
-        for stage in self._stages:
-            text = stage.feed(text) + stage.end()
-        await self._send(text)
+        await self._send(self._inert.end())
 
     async def say(self, paragraph: str, part: Json) -> None:
         """The router's own words. It does not say the same thing twice in a row."""

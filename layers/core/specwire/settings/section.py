@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, model_validator
 
 
 class Section(BaseModel):
@@ -14,22 +14,28 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        for key in given if isinstance(given, dict) else ():
+    def _read_keys(cls, given: Any) -> Any:
+        # One validator for the table, since one for each field would slow every cold start.
+        if not isinstance(given, dict):
+            return given
+        for key in given:
             if key not in cls.model_fields:
                 nearest = get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0)
                 raise ValueError(f'has an unknown key "{key}". Did you mean "{nearest[0]}"?')
-        return given
+        return {
+            key: _in_declared_case(value, cls.model_fields[key].annotation)
+            for key, value in given.items()
+        }
 
-    @field_validator("*", mode="before")
-    @classmethod
-    def _take_keywords_in_any_case(cls, given: Any, info: ValidationInfo) -> Any:
-        if not isinstance(given, str | list):
-            return given
-        known = dict(_keywords(cls.model_fields[info.field_name or ""].annotation))
-        if isinstance(given, str):
-            return known.get(given.lower(), given)
-        return [known.get(each.lower(), each) if isinstance(each, str) else each for each in given]
+
+def _in_declared_case(given: Any, annotation: object) -> Any:
+    """A keyword may be written in any letter case."""
+    if not isinstance(given, str | list):
+        return given
+    known = dict(_keywords(annotation))
+    if isinstance(given, str):
+        return known.get(given.lower(), given)
+    return [known.get(each.lower(), each) if isinstance(each, str) else each for each in given]
 
 
 def _keywords(annotation: object) -> Iterator[tuple[str, str]]:

@@ -44,7 +44,7 @@ class FigureGate:
             await self._pass(sentence)
         # Only the first sentence starts early: a correction cannot take its words back.
         if not (self._read or self._stopped or self._resumption):
-            opening = opening_words(self._pending)
+            opening = opening_words(self._pending, len(self.opening))
             if opening.strip() and len(opening) > len(self.opening):
                 await self._relay(opening[len(self.opening) :])
                 self.opening = opening

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal
 
-from specwire.agent.figures.spelling import SPELLED, spelled_value
+from specwire.agent.figures.spelling import PART_OF_SPELLED, SPELLED, spelled_value
 
 Hedge = Literal["about", "over", "under"]
 
@@ -78,6 +78,7 @@ _FIGURE = re.compile(
     r"(?P<percent> ?(?:\\?[%％]|per ?cent(?:age points?)?\b|个?百分点|pp\b))?",
     re.ASCII,
 )
+_PART_OF_A_FIGURE = re.compile(f"[0-9０-９]|{PART_OF_SPELLED}")
 _HEDGES: dict[Hedge, str] = {
     "over": r"over|above|more than|at least|exceed(?:s|ed|ing)?|[>≥]|超过?|高于|大于|多于|逾|至少",
     "under": r"under|below|less than|fewer than|nearly|almost|[<≤]|不到|不足|低于|少于|小于|近",
@@ -122,6 +123,8 @@ class Figure:
 
 
 def figures_in(text: str) -> list[Figure]:
+    if not _PART_OF_A_FIGURE.search(text.lower()):
+        return []
     text = text.translate(_FULL_WIDTH)
     found = _FIGURE.finditer(_NOT_A_FIGURE.sub(_blank, DATE.sub(_blank, text)))
     return list(_sharing_scales([_figure(each, text) for each in found], text))

@@ -27,9 +27,12 @@ def sentence_end(text: str, start: int = 0) -> int | None:
     return found.end() if found and (found.end() < len(text) or found[0] == "\n") else None
 
 
-def opening_words(sentence: str) -> str:
-    """The start of an unfinished sentence that cannot be a part of a figure."""
-    found = _MAY_BE_A_FIGURE.search(sentence)
+def opening_words(sentence: str, known: int = 0) -> str:
+    """The start of an unfinished sentence that cannot be a part of a figure.
+
+    Its first `known` characters were found to be such before, and are not searched again.
+    """
+    found = _MAY_BE_A_FIGURE.search(sentence, known)
     return sentence[: found.start()] if found else sentence
 
 

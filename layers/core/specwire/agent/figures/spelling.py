@@ -32,6 +32,8 @@ _CHINESE = (
 )
 SPELLED = f"(?i:{_ENGLISH})|(?!百公里|千克){_CHINESE}"
 NUMBER_WORD = rf"(?i:\b(?:{'|'.join([*_ONES, *_TENS])})\b)|[{_NUMERAL}]"
+# In lower case. All that SPELLED matches holds one of these, and they are far quicker to find.
+PART_OF_SPELLED = "|".join([*_ONES[2:], *_TENS, "hundred", f"[{_NUMERAL[2:]}]"])
 
 
 def spelled_value(text: str) -> Decimal:

@@ -33,12 +33,12 @@ class FigureCheck:
         self._table_summaries = table_summaries
         self._stated = figures_in(f"{earlier_answer}\n{question}")
         self._layout = Layout()
+        self._in_hand: tuple[str, list[Figure]] | None = None
 
     def unsupported(self, text: str) -> list[Figure]:
         """The figures of the answer's next sentence that are not found. `accept` moves on."""
-        figures = self._layout.claimed(text)
+        figures = self._figures(text)
         context = f"{self._question}\n{self._layout.previous}".lower()
-        figures = [self._layout.in_the_columns_unit(each, text) for each in figures]
         claim = Claim(text, figures, self._evidence, context, self._layout.heading)
         missing = [each for each in figures if not is_shown(each, claim)]
         # A calculation may use the result of another, as a change in percent uses the difference.
@@ -55,6 +55,13 @@ class FigureCheck:
         return [each for each in missing if not Tolerance.of(each).admits(self._table_summaries())]
 
     def accept(self, text: str, unsupported: Sequence[Figure] = ()) -> None:
-        figures = (self._layout.in_the_columns_unit(f, text) for f in self._layout.claimed(text))
-        self._stated += [each for each in figures if each not in unsupported]
+        self._stated += [each for each in self._figures(text) if each not in unsupported]
         self._layout.advance(text)
+        self._in_hand = None
+
+    def _figures(self, text: str) -> list[Figure]:
+        """A sentence is checked and then accepted, and read only once."""
+        if self._in_hand is None or self._in_hand[0] != text:
+            claimed = self._layout.claimed(text)
+            self._in_hand = text, [self._layout.in_the_columns_unit(f, text) for f in claimed]
+        return self._in_hand[1]
