@@ -20,6 +20,24 @@ WRAPPED = obj(code=INTEGER, data=USER)
 @pytest.mark.parametrize(
     ("schema", "payload", "kept"),
     [
+        (USER, [WIDE, WIDE], [ANA, ANA]),
+        (WRAPPED, {"code": 0, "data": [WIDE]}, {"code": 0, "data": [ANA]}),
+        (array(USER), [[WIDE]], [[ANA]]),
+    ],
+)
+async def test_a_list_where_one_object_is_declared_keeps_only_its_fields(
+    api, schema, payload, kept
+):
+    result = (
+        await api.compile({"GET /a": op(returns=schema)}).answers(json_response(payload)).call()
+    )
+    assert result.result == kept
+    assert "marker" not in str(result.table and list(result.table.rows()))
+
+
+@pytest.mark.parametrize(
+    ("schema", "payload", "kept"),
+    [
         (USER, {"code": 0, "data": WIDE, "debug": "marker"}, ANA),
         (USER, {"user": WIDE}, ANA),
         (

@@ -85,8 +85,8 @@ def _declared_only(value: Any, shape: Shape, trimmed: Trimmed) -> Any:
     if type(value) not in _CONTAINERS or shape.is_blank:
         return value
     if isinstance(value, list):
-        is_one_for_many = trimmed.placement and value is trimmed.placement.value
-        items = shape if is_one_for_many and "array" not in shape.types else shape.items
+        # A document may show one record where a list of them comes.
+        items = shape if shape.items.is_blank and "array" not in shape.types else shape.items
         return value if items.is_blank else [_declared_only(i, items, trimmed) for i in value]
     if value.keys() <= shape.allowed and _CONTAINERS.isdisjoint(map(type, value.values())):
         return value
