@@ -18,7 +18,7 @@ from tests.support.model import FakeModel, call
 from tests.support.router import tool_results
 
 TARGET = 1.05
-ROUNDS = 21
+ROUNDS = 15
 LARGE_BYTES = 9_600_000
 
 
@@ -53,8 +53,10 @@ def router_cpu(rig: Rig) -> Iterator[Ratio]:
             for layer in layers
         ]
         for work, tool in [("a turn of small talk", False), ("a call and no table", True)]:
-            sides = (partial(warm.turn_ms, http, server, 20, tool=tool) for server in servers)
-            yield Ratio(f"Router CPU: {work}", rig.beside, *by_turns(ROUNDS, *sides), 1)
+            for pace, gap_ms, turns in [("at once", 0, 10), ("3 ms apart", 3, 1)]:
+                spent_ms = partial(warm.turn_ms, http, turns=turns, tool=tool, gap_ms=gap_ms)
+                both = by_turns(ROUNDS, *(partial(spent_ms, server) for server in servers))
+                yield Ratio(f"Router CPU: {work}, with 200 tokens {pace}", rig.beside, *both, 1)
 
 
 def large_response(rig: Rig) -> Iterator[Ratio | Fact]:

@@ -18,7 +18,7 @@ def as_json(value: Any) -> str:
 
 
 def as_string(value: Any) -> str:
-    return value if isinstance(value, str) else as_json(value)
+    return str(value) if type(value) in (str, int) else as_json(value)
 
 
 def percent_encoded(text: str) -> str:
