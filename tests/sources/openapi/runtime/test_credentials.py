@@ -200,16 +200,36 @@ async def test_a_short_secret_does_not_eat_other_words(api):
     assert (await api.call()).result == {"state": "water", "echo": "Bearer [redacted]"}
 
 
+DJANGO = 'Token-based authentication with required prefix "Token"'
+GITEA = 'API tokens must be prepended with "token" followed by a space.'
+
+
 @pytest.mark.parametrize(
-    "told",
+    ("other", "told", "secret", "sent"),
     [
-        'Token-based authentication with required prefix "Token"',
-        'API tokens must be prepended with "Token" followed by a space.',
-        "Enter: Token <your token>",
+        ("cookie", DJANGO, "abc", "Token abc"),
+        ("query", GITEA, "abc", "token abc"),
+        ("query", GITEA, "token abc", "token abc"),
+        (None, 'Keys start with "lin"', "lin_abc", "lin_abc"),
+        (None, "Enter your access token <token>", "abc", "abc"),
     ],
 )
+async def test_a_token_gets_the_prefix_that_the_document_quotes(api, other, told, secret, sent):
+    header = {"s": key("header", "Authorization") | {"description": told}}
+    request = await secured(api, secret, ({"o": key(other)} if other else {}) | header).sent()
+    assert (request.headers["Authorization"], request.target) == (sent, "/a")
+
+
+@pytest.mark.parametrize("told", [DJANGO, "Enter: Token <your token>"])
 async def test_a_refused_token_gets_a_hint_only_if_it_lacks_the_documents_prefix(api, told):
     schemes = {"s": key("header") | {"description": told}}
     refusal = json_response({"detail": "No."}, 401)
     assert (await secured(api, "abc", schemes).answers(refusal).call()).error.endswith('"Token "')
     assert (await secured(api, "Token abc", schemes).call()).error.endswith("401: No.")
+
+
+async def test_a_token_that_was_given_its_prefix_gets_no_hint_and_is_not_echoed(api):
+    schemes = {"s": key("header", "Authorization") | {"description": DJANGO}}
+    refusal = json_response({"detail": "No marker-1."}, 401)
+    error = (await secured(api, "marker-1", schemes).answers(refusal).call()).error
+    assert error.endswith("401: No [redacted].")

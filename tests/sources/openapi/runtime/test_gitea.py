@@ -25,7 +25,7 @@ def gitea():
 def forge(gitea, tmp_path):
     def compiled(**settings):
         api = Api(tmp_path, gitea)
-        api.environment["TOKEN"] = f"token {gitea.token}"
+        api.environment["TOKEN"] = gitea.token
         described = gitea.http.get(f"{gitea.url}/swagger.v1.json").json()
         return api.compile(
             described, base_url=f"{gitea.url}/api/v1", secret="TOKEN", timeout=60, **settings

@@ -22,10 +22,11 @@ if TYPE_CHECKING:
     from specwire.sources.openapi.runtime.oauth import TokenCache
 
 _PREFIXED = r"([A-Za-z][A-Za-z-]*) \S+"  # such as "token abc"
-_ASKS_FOR_A_PREFIX = (
+_QUOTES_A_PREFIX = (
     r"""(?i)(?:prefix|prepend|start|preced)\w*(?: \w+){0,3}:? ["'`]([a-z-]+) ?["'`]"""
-    r"|\b(?!the |your )([a-z-]+) [<{\[][\w -]*(?:token|key)[\w -]*[>}\]]"  # as in Token <your key>
 )
+# As in Token <your key>. The word may also be plain prose, so this is enough only for a hint.
+_SHOWS_A_PREFIX = r"(?i)\b(?!the |your )([a-z-]+) [<{\[][\w -]*(?:token|key)[\w -]*[>}\]]"
 
 
 class ApiSession:
@@ -101,7 +102,10 @@ class SharedCredential:
         """For a refused call: the prefix that the document asks for, if the secret has none."""
         told = (scheme.get("told", "") for choice in self._choices for scheme in choice)
         prefix = next(filter(None, map(_prefix_in, told)), None)
-        if not (self._name and prefix) or re.search("[ :]", await self._secrets.get(self._name)):
+        if not (self._name and prefix):
+            return ""
+        secret = await self._secrets.get(self._name)
+        if ":" in secret or " " in self._assign(secret)[0][1]:
             return ""
         return f'The document asks for a prefix: start the secret {self._name} with "{prefix} "'
 
@@ -129,6 +133,9 @@ class SharedCredential:
         if not single:
             names = " and ".join(f'"{scheme["id"]}"' for scheme in self._choices[0])
             raise SettingsError(f"the secret {self._name} must be a JSON object with {names}")
+        for scheme in single:
+            if prefix := _missing_prefix(secret, scheme):
+                return [(scheme, f"{prefix} {secret}")]
         is_pair = ":" in secret
         suited = (each for each in single if (each["kind"] in ("basic", "client")) == is_pair)
         usual = next(suited, single[0])
@@ -136,8 +143,17 @@ class SharedCredential:
 
 
 def _prefix_in(description: str) -> str | None:
-    found = re.search(_ASKS_FOR_A_PREFIX, description)
-    return found and (found[1] or found[2])
+    found = re.search(_QUOTES_A_PREFIX, description) or re.search(_SHOWS_A_PREFIX, description)
+    return found and found[1]
+
+
+def _missing_prefix(secret: str, scheme: SecurityScheme) -> str | None:
+    """Without it, a server may ignore the token, or another scheme would put it in the URL."""
+    if scheme.get("name", "").lower() != "authorization" or " " in secret or ":" in secret:
+        return None
+    found = re.search(_QUOTES_A_PREFIX, scheme.get("told", ""))
+    # In 'Keys start with "sk-"', it is a part of the key.
+    return found[1] if found and not secret.lower().startswith(found[1].lower()) else None
 
 
 def _asking_for_its_prefix(
