@@ -133,6 +133,23 @@ async def test_a_host_that_is_not_named_as_loopback_is_verified_by_default(conne
     assert await connect(url + "?ssl-mode=REQUIRED").rows(COUNT) == FIVE
 
 
+@pytest.mark.parametrize("options", ["", "?sslmode=require", "?useSSL=false"])
+async def test_a_server_that_offers_no_tls_is_sent_no_login(connect, options):
+    heard = asyncio.get_running_loop().create_future()
+
+    async def greet_without_tls(reader, writer):
+        greeting = b"\x0a8.0.0\0" + bytes(13) + b"\xff\xf7\x21" + bytes(28)
+        writer.write(len(greeting).to_bytes(4, "little") + greeting)
+        heard.set_result(await reader.read(1000))
+        writer.close()
+
+    async with await asyncio.start_server(greet_without_tls, "127.0.0.1", 0) as server:
+        url = f"mysql://ann:hunter2@127.1:{server.sockets[0].getsockname()[1]}/shop{options}"
+
+        assert "does not offer TLS" in (await connect(url).call(sql=COUNT)).error
+        assert await heard == b""
+
+
 async def test_a_token_takes_the_passwords_place_over_tls(connect, login):
     settings = DatabaseSettings(**DATABASE | {"engine": "mysql"})
     url = f"mysql://127.0.0.1:{login['port']}/{login['dbname']}?sslmode=disable"

@@ -26,6 +26,16 @@ class Token:
         return self.text if self.kind == "word" else None
 
 
+def read_statement(sql: str, tokenize: Callable[[str], Iterator[Token]]) -> tuple[str, list[Token]]:
+    """The text with its full-width marks put right, and its tokens less the outer semicolons."""
+    tokens, shown = list(tokenize(sql)), list(sql)
+    for token in tokens:
+        if token.kind == "mark":
+            shown[token.start : token.end] = token.text
+    inner = [n for n, token in enumerate(tokens) if token.text != ";"]  # `;WITH` is a T-SQL habit
+    return "".join(shown), tokens[inner[0] : inner[-1] + 1] if inner else []
+
+
 @dataclass(frozen=True)
 class Dialect:
     """Reads and writes one engine's SQL. None of it needs a connection."""

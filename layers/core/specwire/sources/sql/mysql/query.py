@@ -10,7 +10,7 @@ from decimal import Decimal
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 
-from specwire.sources.sql.dialect import Token
+from specwire.sources.sql.dialect import Token, read_statement
 from specwire.sources.sql.engine import Parameters, Scalar
 from specwire.sources.sql.errors import QueryError
 from specwire.sources.sql.mysql.functions import is_allowed
@@ -51,15 +51,7 @@ class Query:
 
 
 def read_query(sql: str, parameters: Parameters, functions: Collection[str]) -> Query:
-    tokens = list(tokenize(sql))
-    shown = list(sql)
-    for token in tokens:
-        if token.kind == "mark":
-            shown[token.start : token.end] = token.text
-    while tokens and tokens[-1].text == ";":
-        tokens.pop()
-    while tokens and tokens[0].text == ";":  # `;WITH`, a T-SQL habit
-        tokens.pop(0)
+    shown, tokens = read_statement(sql, tokenize)
     opening = next((token.text for token in tokens if token.text != "("), None)
     if opening not in ("select", "with", "table"):
         raise QueryError("only a SELECT query is allowed: this database is read-only")
@@ -71,7 +63,7 @@ def read_query(sql: str, parameters: Parameters, functions: Collection[str]) -> 
         _require_allowed(node, functions)
         if isinstance(node, exp.Column) and not node.table and is_word(node, _KEYWORD_VALUES):
             node.replace(exp.var(node.name))
-    return Query("".join(shown), tree)
+    return Query(shown, tree)
 
 
 def parse(tokens: list[Token], parameters: Parameters) -> exp.Expr:

@@ -16,17 +16,15 @@ from psycopg import sql
 from specwire.core.calls import RequestContext
 from specwire.core.deadlines import DATABASE_GRACE_SECONDS
 from specwire.core.errors import ToolError
-from specwire.core.secrets import Secrets
-from specwire.settings import DatabaseSettings
+from specwire.sources.sql.pool import Pool
 from specwire.sources.sql.postgresql.address import connection_failure, connection_options
+from specwire.sources.sql.postgresql.errors import as_tool_errors
 
 Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 
 IDENTITY_SETTING = "specwire.user"
-MAX_CONNECTIONS = 5
 
 _LOCK_SECONDS = 2
-_CONNECT_SECONDS = 60  # over every host; each has its own connect_timeout
 # Whatever the role's or the server's defaults, SQL is read and values are written one way.
 _FIXED_SETTINGS = {
     "standard_conforming_strings": "on",
@@ -40,63 +38,13 @@ _FIXED_SETTINGS = {
 }
 
 
-class ConnectionPool:
-    """A few connections to one database."""
-
-    def __init__(self, settings: DatabaseSettings, timezone: str, secrets: Secrets) -> None:
-        self._settings = settings
-        self._timezone = timezone
-        self._secrets = secrets
-        self._idle: list[Connection] = []
-        self._slots = asyncio.Semaphore(MAX_CONNECTIONS)
-
+class ConnectionPool(Pool[Connection]):
     @asynccontextmanager
     async def transaction(self, context: RequestContext) -> AsyncIterator[Connection]:
         """Always rolled back. Raises TimeoutError at the deadline or when the server goes quiet."""
-        async with asyncio.timeout(context.seconds_left(_CONNECT_SECONDS)):
-            await self._slots.acquire()
-        try:
-            connection = await self._resume(context) or await self._start(context)
-            try:
-                allowed = context.seconds_left(self._settings.timeout + DATABASE_GRACE_SECONDS)
-                with _disconnect_after(allowed, connection):
-                    yield connection
-            finally:
-                await self._release(connection)
-        finally:
-            self._slots.release()
-
-    async def aclose(self) -> None:
-        while self._idle:
-            await self._idle.pop().close()
-
-    async def _resume(self, context: RequestContext) -> Connection | None:
-        if not self._idle:
-            return None
-        try:
-            return await self._begin(self._idle.pop(), context, DATABASE_GRACE_SECONDS)
-        except (psycopg.Error, TimeoutError):
-            # It died while the function was frozen, or in a restart, and so did the others.
-            await self.aclose()
-            return None
-
-    async def _start(self, context: RequestContext) -> Connection:
-        async with asyncio.timeout(context.seconds_left(_CONNECT_SECONDS)):
-            secret = await self._secrets.get(self._settings.secret)
-            try:
-                connection = await self._connect(secret)
-            except ToolError:
-                rotated = await self._secrets.get(self._settings.secret, refresh=True)
-                if rotated == secret:
-                    raise
-                connection = await self._connect(rotated)
-        try:
-            return await self._begin(
-                connection, context, self._settings.timeout + DATABASE_GRACE_SECONDS
-            )
-        except psycopg.OperationalError as error:
-            # A pooler logs in to the server only now, and its error may name the user.
-            raise ToolError(connection_failure(error)) from None
+        async with self.session(context) as connection:
+            with _disconnect_after(self._patience(context), connection):
+                yield connection
 
     async def _connect(self, secret: str) -> Connection:
         options = connection_options(secret, self._settings)
@@ -105,16 +53,17 @@ class ConnectionPool:
         except (psycopg.Error, UnicodeError) as error:
             raise ToolError(connection_failure(error)) from None
 
-    async def _begin(
-        self, connection: Connection, context: RequestContext, wait: float
-    ) -> Connection:
-        try:
-            with _disconnect_after(context.seconds_left(wait), connection):
-                await connection.execute(self._begin_statement(context))
-        except BaseException:
-            await connection.close()
-            raise
-        return connection
+    async def _begin(self, connection: Connection, context: RequestContext, wait: float) -> None:
+        with as_tool_errors():
+            try:
+                with _disconnect_after(wait, connection):
+                    await connection.execute(self._begin_statement(context))
+            except psycopg.OperationalError as error:
+                # A pooler logs in to the server only now, and its error may name the user.
+                raise ToolError(connection_failure(error)) from None
+
+    async def _close(self, connection: Connection) -> None:
+        await connection.close()
 
     def _begin_statement(self, context: RequestContext) -> sql.Composed:
         seconds = context.seconds_left(self._settings.timeout)

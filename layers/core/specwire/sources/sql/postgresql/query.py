@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import accumulate, dropwhile, pairwise
+from itertools import accumulate, pairwise
 
 from psycopg.types.numeric import Int4
 
-from specwire.sources.sql.dialect import Token
+from specwire.sources.sql.dialect import Token, read_statement
 from specwire.sources.sql.engine import Parameters, Scalar
 from specwire.sources.sql.errors import QueryError
 from specwire.sources.sql.postgresql.tokens import tokenize
@@ -37,18 +37,11 @@ class Query:
 
 
 def read_query(sql: str, parameters: Parameters) -> Query:
-    tokens = list(tokenize(sql))
-    shown = list(sql)
-    for token in tokens:
-        if token.kind == "mark":
-            shown[token.start : token.end] = token.text
-    while tokens and tokens[-1].text == ";":
-        tokens.pop()
-    tokens = list(dropwhile(lambda token: token.text == ";", tokens))  # `;WITH`, a T-SQL habit
+    shown, tokens = read_statement(sql, tokenize)
     _require_one_query([token.text for token in tokens])
     tokens, values = _bound(tokens, parameters)
     return Query(
-        shown="".join(shown),
+        shown=shown,
         subquery=f"( {' '.join(token.text for token in tokens)} )",
         names=sorted({token.name for token in tokens if token.name}),
         operators=sorted({token.text for token in tokens if token.kind == "operator"}),
