@@ -5,6 +5,7 @@ import json
 import pytest
 
 SETTINGS = {"unit": "kg", "smtp": [{"Pass Word": "hunter3", "port": 25}], "prompt_tokens": 7}
+HOOK = {"url": "ftp://ann:hunter8@files/", "env": [{"name": "DB_PASSWORD", "value": "hunter9"}]}
 SCRIPT = f"""
 CREATE TABLE staff (id integer, password_hash text, token integer, pw_changed date);
 INSERT INTO staff VALUES (1, 'hunter2', 4, NULL);
@@ -12,6 +13,13 @@ CREATE TABLE sites (id integer, settings json);
 INSERT INTO sites VALUES (1, '{json.dumps(SETTINGS)}');
 CREATE TABLE jobs (config text, link text);
 INSERT INTO jobs VALUES ('{{"api_key": "hunter4", "n": 1}}', 'ftp://ann:hunter5@files/');
+CREATE TABLE options (id integer, option_name varchar(40), option_value text);
+INSERT INTO options VALUES (1, 'smtp.Password', 'hunter6'), (2, 'password_min_length', '8'),
+    (3, '支付密钥', 'hunter6'), (4, NULL, 'x'), (5, 'api_key', NULL);
+CREATE TABLE flags (name text, value json);
+INSERT INTO flags VALUES ('apiToken', '["hunter7"]'), ('db', '{{"pwd": "hunter7", "n": 1}}');
+CREATE TABLE hooks (config json, query text);
+INSERT INTO hooks VALUES ('{json.dumps(HOOK)}', 'token=hunterx'), (NULL, 'token=hunterx');
 CREATE VIEW people AS
 SELECT id, password_hash AS h, concat('x', password_hash) AS c, concat('n', id) AS label FROM staff
 """
@@ -78,3 +86,26 @@ async def test_a_credential_inside_text_is_hidden_unless_its_column_is_revealed(
     assert await shown.rows("SELECT * FROM jobs") == [row]
     other = connect(url, tables=["jobs", "sites"], reveal=["sites.*"])
     assert "hunter" not in str(await other.rows("SELECT * FROM jobs"))
+
+
+async def test_a_value_whose_row_names_a_credential_is_hidden(connect, url):
+    database = connect(url, tables=["options", "flags"], values=["options.option_value"])
+    sql = "SELECT upper(option_value) AS v FROM options ORDER BY id"
+
+    values = [row["v"] for row in await database.rows(sql, question="Is it hunter?")]
+
+    assert values == ["[HIDDEN]", "8", "[HIDDEN]", "X", None] and "hunter6" not in database.prompt
+    assert await database.rows("SELECT * FROM options WHERE option_value LIKE 'hun%'") == []
+    token, other = await database.rows("SELECT value FROM flags ORDER BY name")
+    assert "[hidden]" in token["value"] and other == {"value": {"pwd": "[hidden]", "n": 1}}
+    shown = connect(url, tables=["options"], reveal=["options.option_value"])
+    assert (await shown.rows(sql))[0] == {"v": "HUNTER6"}
+
+
+async def test_text_inside_json_and_stored_values_are_searched_too(connect, url):
+    database = connect(url, tables=["hooks"], values=True)
+
+    outcome = await database.ask("SELECT config FROM hooks")
+
+    assert "hunter" not in str([outcome.result, *outcome.table.rows(), database.prompt])
+    assert outcome.result["rows"][0]["config"]["env"][0]["name"] == "DB_PASSWORD"

@@ -1,17 +1,19 @@
 """Collects a query's rows. The first become the preview, and all of them the table."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
+from specwire.core import jsontext
 from specwire.core.calls import ToolResult
 from specwire.core.columns import Column, ColumnType, unique_names
 from specwire.core.credential_fields import hide_in_text, may_hold_one
+from specwire.core.credential_names import is_credential
 from specwire.core.tables import MAX_TABLE_ROWS, TableBuilder
 from specwire.settings import DatabaseSettings
 from specwire.sources.sql.cells import read_beginning, read_exactly
-from specwire.sources.sql.patterns import matches_column
+from specwire.sources.sql.patterns import matches_column, naming_columns
 from specwire.sources.sql.preview import Preview
 
 _CELL_BYTES = 100_000  # holds the 32,767 characters of a spreadsheet's cell, in Chinese too
@@ -47,7 +49,7 @@ class RowCollector:
         self._unrevealed = [
             number
             for number, column in enumerate(columns)
-            if column.type == "text" and not _is_revealed(column, sql, settings)
+            if column.type in ("text", "json") and not _is_revealed(column, sql, settings)
         ]
         self._count = 0
         self._stopped_because: str | None = None
@@ -93,15 +95,30 @@ class RowCollector:
         return ToolResult(result, notices=notices, paging=paging, table=table)
 
     def _without_credentials(self, cell: str) -> str:
-        text = self._beginning(cell, "text")
-        if not isinstance(text, str) or (shown := hide_in_text(text)) == text:
-            return cell
-        return json.dumps(shown, ensure_ascii=False)
+        value = self._beginning(cell, "text")
+        try:
+            return cell if (shown := _hidden_in(value)) == value else jsontext.dumps(shown)
+        except RecursionError:
+            return jsontext.dumps(hide_in_text(cell))
 
     def _beginning(self, cell: str | None, kind: ColumnType) -> object:
         if cell and len(cell.encode()) > self.cell_bytes:
             return read_beginning(cell, self.cell_bytes)
         return read_exactly(cell, kind)
+
+
+def _hidden_in(value: Any) -> Any:
+    """The server has masked what a key names. Left are texts, and pairs of a name and a value."""
+    if isinstance(value, list):
+        return list(map(_hidden_in, value))
+    if not isinstance(value, dict):
+        return hide_in_text(value) if isinstance(value, str) else value
+    shown = {}
+    for key, member in value.items():
+        names = naming_columns(key, value) if isinstance(member, str) else ()
+        is_secret = any(is_credential(str(value[name])) for name in names)
+        shown[key] = "[hidden]" if is_secret else _hidden_in(member)
+    return shown
 
 
 def _is_revealed(column: Column, sql: str, settings: DatabaseSettings) -> bool:

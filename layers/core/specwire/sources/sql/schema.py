@@ -70,7 +70,7 @@ def hidden_by_default(tables: Sequence[Table]) -> list[str]:
     inside = [f"{table.sql_name}.{name}" for table in tables for name in table.masked]
     sentences = {
         "these columns are hidden as credentials": whole,
-        "keys that are named as credentials are hidden inside these columns": inside,
+        "values that a key or their row names as credentials are hidden in these columns": inside,
     }
     return [
         f"{words}, unless `reveal` lists them: {', '.join(names)}"

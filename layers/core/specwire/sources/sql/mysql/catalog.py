@@ -12,7 +12,7 @@ from specwire.settings import DatabaseSettings
 from specwire.sources.sql.mysql.tokens import literal
 from specwire.sources.sql.mysql.views import Source, View
 from specwire.sources.sql.mysql.wire import Connection
-from specwire.sources.sql.patterns import matches_column
+from specwire.sources.sql.patterns import matches_column, naming_columns
 
 OF_USERS = "table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _COLUMNS = f"""
@@ -86,6 +86,12 @@ class Relation:
     @property
     def shown(self) -> list[CatalogColumn]:
         return [column for column in self.columns if not column.hidden]
+
+    def names_of(self, value: CatalogColumn) -> list[str]:
+        """The columns that may say, in some row, that `value` holds a credential."""
+        texts = (each.name for each in self.columns if each.type == "text")
+        can_be_masked = value.data_type.endswith(("char", "text", "json"))
+        return naming_columns(value.name, texts) if can_be_masked else []
 
     def matches(self, pattern: str) -> bool:
         schema, dot, name = pattern.replace("`", "").replace('"', "").rpartition(".")
@@ -172,7 +178,8 @@ class Catalog:
             elif not matches_column(self._settings.reveal, *place):
                 if "credential" in inherited or column.is_named_as_credential:
                     column.hidden = "credential"
-                column.is_masked = column.type == "json" and not column.hidden
+                may_hold_one = column.type == "json" or bool(relation.names_of(column))
+                column.is_masked = may_hold_one and not column.hidden
         return relation
 
     def _verdict(

@@ -89,7 +89,7 @@ def _source(relation: Relation, connection: Connection) -> str:
     for column in relation.shown:
         shown[quote(column.name)] = value = quote(column.name)
         if column.is_masked:
-            shown[value] = masked(value, is_mariadb=connection.is_mariadb)
+            shown[value] = masked(column, relation, is_mariadb=connection.is_mariadb)
         elif column.data_type == "bit":
             # As it is, a bit comes as bytes from one expression and as digits from another.
             shown[value] = f"CAST({value} AS UNSIGNED)"

@@ -8,7 +8,8 @@ import re
 from functools import cache
 
 from specwire.core import credential_names
-from specwire.sources.sql.mysql.tokens import literal
+from specwire.sources.sql.mysql.catalog import CatalogColumn, Relation
+from specwire.sources.sql.mysql.tokens import literal, quote
 
 _GAP = r"[ !#-@_]*+"  # between words, where the rule has "_" and has dropped the digits
 _EDGE = r"(?:(?<![a-z])|(?![a-z])|(?-i:(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])))"
@@ -26,7 +27,20 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _DEEPEST = 12  # of a credential's own value. Beyond it, the rest of the document goes too
 
 
-def masked(column: str, *, is_mariadb: bool) -> str:
+def masked(column: CatalogColumn, relation: Relation, *, is_mariadb: bool) -> str:
+    shown, mask = quote(column.name), "'[hidden]'"
+    if column.type == "json":
+        shown = _masked_inside(shown, is_mariadb=is_mariadb)
+        mask = f"JSON_QUOTE({mask})" if is_mariadb else f"CAST(JSON_QUOTE({mask}) AS JSON)"
+    if not (names := relation.names_of(column)):
+        return shown
+    # Each is tested as the key of a pair in JSON.
+    keys = (f"JSON_QUOTE(CONVERT({quote(name)} USING utf8mb4))" for name in names)
+    tests = " OR ".join(f"CONCAT({key}, ':[]') REGEXP {_patterns()[0]}" for key in keys)
+    return f"CASE WHEN {quote(column.name)} IS NOT NULL AND ({tests}) THEN {mask} ELSE {shown} END"
+
+
+def _masked_inside(column: str, *, is_mariadb: bool) -> str:
     key, pair = _patterns()
     if is_mariadb:
         return f"""REGEXP_REPLACE({column}, {pair}, '\\\\1"[hidden]"')"""

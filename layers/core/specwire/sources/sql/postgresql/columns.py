@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 from specwire.core.credential_names import is_credential
-from specwire.sources.sql.patterns import matches_column
+from specwire.sources.sql.patterns import matches_column, naming_columns
 from specwire.sources.sql.postgresql.connections import Connection
 
 # The same data also shows through a table's parents and partitions, and through views of it.
@@ -103,6 +103,12 @@ class CatalogColumn:
 class CatalogTable:
     columns: list[CatalogColumn]
     reads: list[int]  # the tables and views that a view names
+
+    def names_of(self, value: CatalogColumn) -> list[str]:
+        """The columns that may say, in some row, that `value` holds a credential."""
+        can_be_masked = value.type.name in ("text", "varchar", "bpchar", "citext", "json", "jsonb")
+        texts = (c.name for c in self.columns if c.is_readable and c.type.categories <= {"S", "E"})
+        return naming_columns(value.name, texts) if can_be_masked else []
 
 
 class ColumnCatalog:

@@ -16,7 +16,7 @@ class Credentials:
     """Column numbers of one table."""
 
     whole: set[int] = field(default_factory=set)
-    inside: set[int] = field(default_factory=set)  # under some key of the column, perhaps
+    inside: set[int] = field(default_factory=set)  # under some key, or in some row, perhaps
 
 
 async def find_credentials(
@@ -43,7 +43,7 @@ async def find_credentials(
                 continue
             if is_derived or column.is_named_as_credential:
                 found[oid].whole.add(column.number)
-            elif column.type.has_secret_keys:
+            elif column.type.has_secret_keys or table.names_of(column):
                 found[oid].inside.add(column.number)
     return found
 

@@ -9,7 +9,7 @@ import psycopg
 
 from specwire.settings import DatabaseSettings
 from specwire.sources.sql.errors import QueryError
-from specwire.sources.sql.postgresql.columns import CatalogColumn, ColumnCatalog
+from specwire.sources.sql.postgresql.columns import CatalogColumn, CatalogTable, ColumnCatalog
 from specwire.sources.sql.postgresql.connections import Connection
 from specwire.sources.sql.postgresql.credentials import find_credentials
 from specwire.sources.sql.postgresql.errors import is_about_the_query
@@ -31,6 +31,7 @@ class HiddenColumns:
     credentials: list[str]  # those of the names that `hide` does not list
     masked: dict[int, str]  # a query may read these, but not the credentials inside them
     others: list[CatalogColumn]  # all that a query may read
+    whole: CatalogTable
 
 
 async def hidden_columns(
@@ -52,7 +53,7 @@ async def hidden_columns(
         inside = {each.number: each.name for each in others if each.number in secrets.inside}
         if names or inside:
             credentials = [name for number, name in whole.items() if number not in listed]
-            found[oid] = HiddenColumns(by_oid[oid], names, credentials, inside, others)
+            found[oid] = HiddenColumns(by_oid[oid], names, credentials, inside, others, tables[oid])
     return found
 
 
@@ -119,7 +120,8 @@ def _view(table: HiddenColumns, *, blank: bool) -> str:
     for column in table.others:
         value = f"source.{quote(column.name)}"
         if column.number in table.masked:
-            value = f"NULL::{column.type.sql_name}" if blank else masked(value, column.type)
+            names = [f"source.{quote(name)}" for name in table.whole.names_of(column)]
+            value = f"NULL::{column.type.sql_name}" if blank else masked(value, column.type, names)
         columns.append(f"{value} AS {quote(column.name)}")
     schema, name = quote(table.relation.schema), quote(table.relation.name)
     return f"{name} AS NOT MATERIALIZED (SELECT {', '.join(columns)} FROM {schema}.{name} source)"

@@ -66,8 +66,18 @@ _SIMPLE_RANGE = re.compile(r"b (?:[nsx.] )+a ")
 _HARMLESS_STRING = re.compile(r"'[^'\\]*'")
 
 
-def masked(value: str, kind: TypeParts) -> str:
-    """An expression of the same type as `value`."""
+def masked(value: str, kind: TypeParts, names: Collection[str]) -> str:
+    """An expression of the same type as `value`. `names` say what it holds in each row."""
+    shown = _masked_inside(value, kind) if kind.has_secret_keys else value
+    if not names:
+        return shown
+    pairs = (f"(SELECT {name}::text AS key, '[]'::jsonb AS value) AS pair" for name in names)
+    tests = " OR ".join(f"(SELECT {_IS_SECRET} FROM {pair})" for pair in pairs)
+    mask = _MASK if kind.has_secret_keys else "'[hidden]'"
+    return f"CASE WHEN {value} IS NOT NULL AND ({tests}) THEN {mask} ELSE {shown} END"
+
+
+def _masked_inside(value: str, kind: TypeParts) -> str:
     # A row's field may be a number or a UUID, which can hold no word.
     walked = _MASKED.replace("<mask>", "'null'" if kind.fields else _MASK).replace("<value>", value)
     if kind.name in ("json", "jsonb"):

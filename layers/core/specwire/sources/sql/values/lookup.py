@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
 from specwire.core.calls import RequestContext
+from specwire.core.credential_fields import hide_in_text
 from specwire.sources.sql.database import Database
 from specwire.sources.sql.dialect import Token
 from specwire.sources.sql.engine import MAX_VALUE_BYTES, ValueReader
@@ -164,6 +165,7 @@ class ValueLookup:
             for table in tables
             for column in table.columns
             if is_wanted(column)
+            and column.name not in table.masked  # values are read past the guard
             and matches_column(self._allowed, table.schema, table.name, column.name)
         ]
 
@@ -263,4 +265,4 @@ def _line(column: ShownColumn, values: list[str], remark: str) -> str:
 
 def _literal(text: str) -> str:
     """As the model is shown it."""
-    return "'" + text.replace("'", "''") + "'"
+    return "'" + hide_in_text(text).replace("'", "''") + "'"
