@@ -8,7 +8,7 @@ from decimal import Decimal
 from duckdb import DuckDBPyConnection
 
 from specwire.core.columns import Column, ColumnType
-from specwire.core.inference import misordered_example
+from specwire.core.inference import is_none, misordered_example
 from specwire.core.tables import ResultTable, column_texts
 from specwire.data.plans import MAX_DIGITS, UNORDERED
 
@@ -28,6 +28,7 @@ SQL_TYPES: dict[ColumnType, str] = {
 _MIN_DIGITS = 19
 _SAMPLE_CHARS = 40
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-?[0-9a-f]{4}){4}[0-9a-f]{8}")
 _EXPONENT = re.compile(rb"[\d.]+[eE][-+]?\d{1,3}")
 
 
@@ -51,6 +52,8 @@ def load_table(
         if example := profile.misordered_example():
             kind += f" COLLATE {UNORDERED}"
             unordered.append(f'{name}.{profile.column.name}, which holds "{example}"')
+        elif profile.holds_uuids():  # one source writes them in capitals, and another does not
+            kind += " COLLATE nocase"
         definitions.append(f"{quoted(profile.column.name)} {kind}")
     database.execute(f"CREATE TABLE {quoted(name)} ({', '.join(definitions)})")
     for block in _blocks(table, used):
@@ -98,6 +101,10 @@ class _Profile:
         if digits >= _MIN_DIGITS:
             return "HUGEINT"
         return SQL_TYPES[self.column.type]
+
+    def holds_uuids(self) -> bool:
+        given = (text for text in self._texts if not is_none(text))
+        return bool(self._texts) and all(map(_UUID.fullmatch, given))
 
     def misordered_example(self) -> str | None:
         if self._whole_digits + self._places > MAX_DIGITS:
