@@ -267,10 +267,13 @@ async def test_a_usual_expression_gives_the_right_value(tables, cell, expected):
 @pytest.mark.parametrize(
     ("condition", "advice"),
     [
-        (""""at" BETWEEN '2026-01-01' AND '2026-01-31'""", "at has times of day"),
-        (""""at" <= DATE '2026-01-31'""", "at has times of day"),
-        ("""'2026-01-31' >= t1."at" """, "at has times of day"),
-        (""""at" = '2026-01-31'""", "at has times of day"),
+        (""""at" BETWEEN '2026-01-01' AND '2026-01-31'""", "has times of day"),
+        (""""at" <= (SELECT max("at"::DATE) FROM t1)""", "has times of day"),
+        (""""at" <= DATE '2026-01-31'""", "has times of day"),
+        ("""'2026-01-31' >= t1."at" """, "has times of day"),
+        (""""at" = '2026-01-31'""", "has times of day"),
+        ("""coalesce("at", now()) <= '2026-01-31'""", "has times of day"),
+        ("""ms IN (SELECT ms FROM (SELECT ms, "at" t FROM t1) WHERE t <= '2026-1-31')""", "of day"),
         ("len(tags) > 1", "tags::VARCHAR[]"),
         ("'a' IN tags", "tags::VARCHAR[]"),
         ("list_contains(tags, 'a')", "::VARCHAR[]"),
@@ -280,6 +283,21 @@ async def test_a_usual_expression_gives_the_right_value(tables, cell, expected):
 async def test_a_condition_that_would_pick_wrong_rows_is_refused(tables, condition, advice):
     with pytest.raises(ToolError, match=re.escape(advice)):
         await tables(REFUELS, timezone="Asia/Shanghai").rows(f"FROM t1 WHERE {condition}")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "t1 JOIN t2 USING (id)",
+        "t1 WHERE id IN (SELECT id FROM t2)",
+        "(FROM t1 INTERSECT FROM t2)",
+        "t1 WHERE id = 'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11'",
+    ],
+)
+async def test_a_uuid_matches_in_any_letter_case(tables, rest):
+    given = "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"
+    turn = tables(column(given, "N/A", name="id"), column(given.lower(), name="id"))
+    assert await turn.rows(f"SELECT id FROM {rest}") == [(given,)]
 
 
 async def test_times_that_are_all_midnight_compare_with_a_date(tables):

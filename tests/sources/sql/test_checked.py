@@ -37,6 +37,9 @@ async def test_a_division_keeps_its_fraction_with_no_second_request(sales, model
     assert (round(float(row["s"]), 3), len(model.requests)) == (0.333, 1)
 
 
+NUMBERED = "SELECT shop, rn FROM (SELECT shop, row_number() OVER ({}) AS rn FROM sales) s WHERE {}"
+
+
 @pytest.mark.parametrize(
     ("sql", "left_out"),
     [
@@ -60,6 +63,25 @@ async def test_a_division_keeps_its_fraction_with_no_second_request(sales, model
         ("SELECT shop, n FROM sales ORDER BY n DESC, shop LIMIT 2", None),
         ("SELECT n FROM sales ORDER BY n DESC LIMIT 2", None),
         ("SELECT (SELECT id FROM sales WHERE n = o.n ORDER BY n LIMIT 1) AS x FROM sales o", None),
+        (NUMBERED.format("PARTITION BY region ORDER BY n DESC", "rn = 1"), 1),
+        (NUMBERED.format("ORDER BY n DESC", "s.rn <= 2"), 2),
+        (NUMBERED.format("ORDER BY n DESC", "4 > rn"), 1),
+        (NUMBERED.format("ORDER BY n DESC", "rn BETWEEN 1 AND 2"), 2),
+        (NUMBERED.format("ORDER BY n DESC", "rn IN (1, 2)"), 2),
+        (NUMBERED.format("ORDER BY n DESC", "rn <= 4"), None),
+        (NUMBERED.format("ORDER BY n DESC", "true"), None),
+        (NUMBERED.format("ORDER BY n DESC, shop", "rn <= 2"), None),
+        (
+            "WITH s AS (SELECT * FROM sales), r AS (SELECT region, row_number() OVER w AS place"
+            " FROM s GROUP BY region WINDOW w AS (ORDER BY count(*))) SELECT * FROM r"
+            " WHERE place = 1",
+            2,
+        ),
+        (
+            "SELECT state FROM (SELECT state, row_number() OVER (PARTITION BY state ORDER BY state)"
+            " AS rn FROM sales) s WHERE rn = 1",
+            None,
+        ),
     ],
 )
 async def test_a_tie_that_a_limit_cuts_is_told(sales, model, sql, left_out):
@@ -67,6 +89,18 @@ async def test_a_tie_that_a_limit_cuts_is_told(sales, model, sql, left_out):
 
     assert (outcome.result.get("tied_rows_left_out"), len(model.requests)) == (left_out, 1)
     assert ("cuts a tie" in str(outcome.notices)) == bool(left_out)
+
+
+async def test_an_unknown_value_is_not_taken_for_the_highest_or_the_lowest(sales, engine):
+    order, right = ("DESC", "e") if engine.name == "postgresql" else ("ASC", "a")
+    top = f"SELECT shop FROM sales {{}} ORDER BY sold_on {order} LIMIT 1"
+
+    for sql in [top.format(""), NUMBERED.format(f"ORDER BY sold_on {order}", "rn = 1")]:
+        assert "NULL sorts first" in (await sales().call(sql=sql)).error
+    assert await sales().rows(top.format("WHERE sold_on IS NOT NULL")) == [{"shop": right}]
+    assert await sales().rows(top.format("WHERE id = 6")) == [{"shop": "f"}]
+    wanted = "SELECT shop FROM sales ORDER BY sold_on IS NULL DESC LIMIT 1"
+    assert await sales().rows(wanted) == [{"shop": "f"}]
 
 
 async def test_the_tied_rows_are_named_and_a_limit_may_be_a_parameter(sales):
@@ -138,7 +172,26 @@ async def test_a_query_that_loses_its_last_day_is_sent_back(connect, visits_url)
             sql=f"SELECT count(*) FROM visits v WHERE {condition}",
             parameters={"first": "2026-01-01", "last": "2026-01-31"},
         )
-        assert "seen_at has times of day" in (outcome.error or ""), condition
+        assert "seen_at has times of day" in (outcome.error or "").lower(), condition
+
+
+async def test_a_wrapped_or_renamed_time_loses_its_last_day_too(connect, visits_url):
+    visits = connect(visits_url, tables=["visits", "days"])
+    for rest in [
+        "FROM visits WHERE coalesce(seen_at, due_at) <= '2026-01-31'",
+        "FROM visits WHERE (seen_at) + INTERVAL '1' HOUR BETWEEN '2026-01-01' AND '2026-01-31'",
+        "FROM (SELECT seen_at AS t FROM visits) v WHERE t <= '2026-01-31'",
+        "FROM (WITH v (t) AS (SELECT seen_at FROM visits) SELECT t FROM v"
+        " WHERE t = '2026-01-31') x",
+        "FROM visits v JOIN (SELECT seen_at AS x FROM days) d ON true"
+        " WHERE v.seen_at <= CAST(x AS DATE)",
+        "FROM visits HAVING max(seen_at) <= '2026-01-31'",
+        "FROM days d LEFT JOIN visits v ON v.seen_at <= '2026-01-31' AND d.seen_at IS NOT NULL",
+        ", sum(CASE WHEN greatest(seen_at, due_at) <= '2026-01-31' THEN 1 END) AS s FROM visits",
+        "FROM visits v WHERE EXISTS (SELECT 1 FROM days WHERE v.seen_at <= '2026-01-31')",
+    ]:
+        outcome = await visits.call(sql=f"SELECT count(*) AS n {rest}")
+        assert "has times of day" in (outcome.error or ""), rest
 
 
 async def test_a_query_that_loses_no_row_to_midnight_runs(connect, visits_url):

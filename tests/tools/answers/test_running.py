@@ -46,6 +46,12 @@ def test_its_tables_are_numbered_afresh_whatever_tools_the_model_has(helpdesk):
     assert mcp.content(limited, "tickets")["rows"][0]["n"] == 10
 
 
+def test_a_tie_that_an_earlier_call_cut_is_in_its_result(helpdesk):
+    top = query("SELECT customer_id FROM t1 GROUP BY 1 ORDER BY count(*) DESC LIMIT 1")
+    running = helpdesk.start(answers={"top": saved(LIST, top, query("FROM t2"))})
+    assert mcp.content(running, "top")["tied_rows_left_out"] == 2
+
+
 def test_it_can_call_a_tool_for_each_row_and_be_called_for_each_row(helpdesk):
     look_up = {"tool": "getTicket", "sql": "SELECT id FROM t1 WHERE id <= $upto"}
     calls = [

@@ -108,7 +108,7 @@ class Engine:
         ]
         if plan["error"] and unordered:
             raise ToolError(f"this query is too complex to check for {unordered[0]}")
-        check_plan(plan, unordered, partial(self._holds, statement, tables))
+        check_plan(plan, unordered, partial(self._has_twins, statement, tables))
         keeps_floats = any(column.type == "float" for column in loaded)
         return self._fetch(sql, columns, keeps_floats)
 
@@ -117,15 +117,15 @@ class Engine:
             call = f"system.main.{name}({given.replace('x', 'x::DOUBLE')})"
             self._database.execute(f"CREATE MACRO {name}({given}) AS {call}")
 
-    def _holds(
-        self, statement: Statement, tables: Tables, column: str, types: tuple[str, ...], test: str
-    ) -> bool:
-        select = f"SELECT {test.format(x=quoted(column))}"
+    def _has_twins(self, statement: Statement, tables: Tables, column: str) -> bool:
+        number = f"try_cast({quoted(column)} AS HUGEINT)"
+        texts = f"count(DISTINCT {quoted(column)}) FILTER ({number} IS NOT NULL)"
+        select = f"SELECT {texts} > count(DISTINCT {number})"
         return column.lower() not in statement.aliases and any(
             self._database.execute(f"{select} FROM {quoted(name)}").fetchall()[0][0]
             for name, table in tables.items()
             for each in table.columns
-            if each.name.lower() == column.lower() and each.type in types
+            if each.name.lower() == column.lower() and each.type == "text"
         )
 
     def _as_subquery(self, statement: Statement, parameters: Json) -> str:

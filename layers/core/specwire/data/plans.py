@@ -21,15 +21,6 @@ _FOR_LISTS_AND_TEXT = ("len", "length", "contains")
 _ORDERING = ("min", "max", "least", "greatest", "quantile_disc", *INTERPOLATING)
 _ORDERING_BY_SECOND = ("arg_min", "arg_max", "argmin", "argmax", "min_by", "max_by")
 
-# Whether a table has a column of this name, and of one of these types, for which a test is true.
-Holds = Callable[[str, tuple[str, ...], str], bool]
-_HAS_TIMES = ("timestamp", "instant"), "bool_or({x} <> date_trunc('day', {x}))"
-_HAS_TWINS = (
-    ("text",),
-    "count(DISTINCT {x}) FILTER (try_cast({x} AS HUGEINT) IS NOT NULL)"
-    " > count(DISTINCT try_cast({x} AS HUGEINT))",
-)
-
 
 def interpolates_a_decimal(plan: Json) -> bool:
     """DuckDB would cut the result to the decimal's own places."""
@@ -37,8 +28,11 @@ def interpolates_a_decimal(plan: Json) -> bool:
     return any(_type(call["children"][0])["id"] == "DECIMAL" for call in calls)
 
 
-def check_plan(plan: Json, unordered: Sequence[str], holds: Holds) -> None:
-    """`unordered` describes the columns that have the mark."""
+def check_plan(plan: Json, unordered: Sequence[str], has_twins: Callable[[str], bool]) -> None:
+    """`unordered` describes the columns that have the mark.
+
+    `has_twins` tells whether a column of that name has two texts that are the same number.
+    """
     for node in nodes(plan):
         name, operands = _name(node), node.get("children", [])
         if any(_details(each).get("collation") == UNORDERED for each in _ordered(node, name)):
@@ -50,15 +44,10 @@ def check_plan(plan: Json, unordered: Sequence[str], holds: Holds) -> None:
             )
         if name in _FOR_LISTS_AND_TEXT and (column := _json_as_text(operands[0])):
             raise ToolError(f"{name} reads JSON as text. For its items, write {column}::VARCHAR[]")
-        if (column := _cut_at_midnight(name, operands)) and holds(column, *_HAS_TIMES):
-            raise ToolError(
-                f"{column} has times of day, and a date alone means its midnight. "
-                f'To take in the whole day, compare "{column}"::DATE'
-            )
         if name == "__cast":
             _check_cast(operands[0], _type(node))
             is_whole = "INT" in _type(node)["id"] and _type(operands[0])["id"] == "VARCHAR"
-            if is_whole and (column := _column(operands[0])) and holds(column, *_HAS_TWINS):
+            if is_whole and (column := _column(operands[0])) and has_twins(column):
                 raise ToolError(
                     f"{column} has codes that are the same number, such as '007' and '7'. To tell "
                     "them apart, cast the number to VARCHAR. To join them, write "
@@ -102,18 +91,6 @@ def _drops_a_time(node: Json) -> bool:
     is_cast = node.get("type") == "OPERATOR_CAST" and _type(node)["id"] == "DATE"
     text = _constant(node["children"][0]) if is_cast else None
     return isinstance(text, str) and bool(text.strip()[11:19].strip("0:"))
-
-
-def _cut_at_midnight(name: str, operands: list[Json]) -> str | None:
-    """The column of times that must equal a date, or be no later than one."""
-    sides = {"<=": [operands], ">=": [operands[::-1]], "=": [operands, operands[::-1]]}
-    for times, limit in sides.get(name, ()):
-        if _name(limit) == "__cast" and _type(limit)["id"].startswith("TIMESTAMP"):
-            given = limit["children"][0]
-            text = _constant(given)
-            if _type(given)["id"] == "DATE" or (isinstance(text, str) and ":" not in text):
-                return _column(times)
-    return None
 
 
 def _json_as_text(node: Json) -> str | None:

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 from specwire.core.calls import ToolResult
 from specwire.core.errors import ToolError
-from specwire.core.sql_tool import may_cut_a_tie
 from specwire.core.tables import ResultTable
 from specwire.core.tools import Json, Tool
+from specwire.data.checks.signs import may_cut_a_tie, may_lose_a_day
 from specwire.settings import ChatSettings
 from specwire.tools.context import BuiltinTool, CallContext
 from specwire.tools.shared_files import FileSharing, SharedFile
 from specwire.tools.workspace import Workspace
 
 if TYPE_CHECKING:
+    from specwire.data.checks.probes import Prober
     from specwire.data.query import QueryResult
 
 _LINK_FOLLOWS = "The server adds it below your answer. Do not write a link or an image yourself."
@@ -78,11 +79,33 @@ class TableTools:
         return [BuiltinTool(*each, uses_tables=True) for each in tools if each[0].name in enabled]
 
     async def select(self, arguments: Json) -> "QueryResult":
-        from specwire.data.query import run_query
-
         sql = arguments.get("sql")
         if not isinstance(sql, str) or not sql.strip():
             raise ToolError('"sql" must be one SELECT statement')
+        found = await self._run(sql)
+        columns = [each for name in found.read for each in (await self._tables.get(name)).columns]
+        times = {each.name.lower() for each in columns if each.type in ("timestamp", "instant")}
+        if may_lose_a_day(sql, times):
+            from specwire.data.checks.last_day import cut_at_midnight
+
+            if value := await cut_at_midnight(self._prober(sql), times):
+                raise ToolError(
+                    f"{value} has times of day, and a date alone means its midnight. "
+                    f"To take in the whole day, compare CAST({value} AS DATE)"
+                )
+        return found
+
+    def _prober(self, sql: str) -> "Prober":
+        from specwire.data.checks.probes import Prober
+
+        async def run(probe: str) -> ToolResult:
+            return (await self._run(probe)).result
+
+        return Prober(sql, "duckdb", self._context.parameters, run)
+
+    async def _run(self, sql: str) -> "QueryResult":
+        from specwire.data.query import run_query
+
         return await run_query(
             sql,
             partial(self._tables.read_for, sql),
@@ -94,15 +117,12 @@ class TableTools:
         )
 
     async def _query(self, arguments: Json) -> ToolResult:
-        async def run(sql: str) -> ToolResult:
-            return (await self.select({"sql": sql})).result
-
         result = (await self.select(arguments)).result
         if not may_cut_a_tie(sql := arguments["sql"]):
             return result
-        from specwire.data.ties import with_cut_tie
+        from specwire.data.checks.ties import with_cut_tie
 
-        return await with_cut_tie(result, sql, "duckdb", self._context.parameters or {}, run)
+        return await with_cut_tie(result, self._prober(sql))
 
     async def _export(self, arguments: Json) -> ToolResult:
         table = await self._table(arguments)

@@ -1,11 +1,13 @@
-"""Runs a query, and catches the mistakes that would give a plausible answer."""
+"""Runs a query, and catches the mistakes that would give a plausible answer.
+
+No check asks a model. The parser is imported only for a query that may have the mistake.
+"""
 
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 
 from specwire.core.calls import RequestContext, ToolResult
-from specwire.core.sql_tool import may_cut_a_tie
+from specwire.data.checks.signs import may_cut_a_tie, may_lose_a_day
 from specwire.sources.sql.database import Database
 from specwire.sources.sql.engine import Parameters
 from specwire.sources.sql.errors import QueryError
@@ -19,13 +21,8 @@ _DROPS_FRACTIONS = (
 async def run_checked(
     database: Database, sql: str, context: RequestContext, parameters: Parameters
 ) -> ToolResult:
-    """No check asks a model. The parser is imported only for a query that may have the mistake."""
     run = partial(database.run, context=context, parameters=parameters)
-    dialect, exact = database.dialect, sql
-    if "/" in sql and (positions := await database.whole_divisions(sql, context, parameters)):
-        from specwire.sources.sql.divisions import with_exact_divisions
-
-        exact = with_exact_divisions(sql, dialect, positions)
+    exact = await keeping_fractions(database, sql, context, parameters)
     try:
         result, sql = await run(exact), exact
     except QueryError:
@@ -34,27 +31,36 @@ async def run_checked(
         # The quotient may go where only a whole number is taken.
         result = await run(sql)
         result = replace(result, notices=[*result.notices, _DROPS_FRACTIONS])
-    if await _may_compare_times(database, sql, context):
-        from specwire.sources.sql.last_day import require_whole_days
+    dialect, times = database.dialect.sqlglot, set[str]()
+    if "=" in sql or "between" in sql.lower():  # otherwise the schema need not be read
+        columns = (each for table in await database.tables(context) for each in table.columns)
+        times = {column.name.lower() for column in columns if column.has_times}
+    if may_lose_a_day(sql, times):
+        from specwire.data.checks.last_day import cut_at_midnight
+        from specwire.data.checks.probes import Prober
 
-        await require_whole_days(database, sql, context, parameters)
-    if may_cut_a_tie(sql):
-        from specwire.data.ties import with_cut_tie
+        if value := await cut_at_midnight(Prober(sql, dialect, parameters, run), times):
+            raise QueryError(
+                f"{value} has times of day, and a date alone means its midnight, so the rest of"
+                f" that day is lost. Compare CAST({value} AS DATE), or use < with the next day"
+            )
+    if not may_cut_a_tie(sql):
+        return result
+    from specwire.data.checks.probes import Prober
+    from specwire.data.checks.ties import NullFirstError, with_cut_tie
 
-        return await with_cut_tie(result, sql, dialect.sqlglot, parameters, run)
-    return result
+    try:
+        return await with_cut_tie(result, Prober(sql, dialect, parameters, run))
+    except NullFirstError as error:
+        raise QueryError(str(error)) from None
 
 
-async def _may_compare_times(database: Database, sql: str, context: RequestContext) -> bool:
-    """Whether a column of times stands beside a sign that could end a range."""
-    tokens = list(database.dialect.tokenize(sql))
-    names = {a.name for a, b in pairwise(tokens) if b.text in ("<=", "=", "between")}
-    for place, token in enumerate(tokens):
-        if token.text == ">=":  # as in $day >= orders.paid_at
-            names |= {each.name for each in tokens[place + 1 : place + 4]}
-    compared = {name.lower() for name in names if name}
-    return bool(compared) and any(
-        column.has_times and column.name.lower() in compared
-        for table in await database.tables(context)
-        for column in table.columns
-    )
+async def keeping_fractions(
+    database: Database, sql: str, context: RequestContext, parameters: Parameters
+) -> str:
+    """The query, in which dividing whole numbers keeps the fraction unless it plainly must not."""
+    if "/" in sql and (positions := await database.whole_divisions(sql, context, parameters)):
+        from specwire.sources.sql.divisions import with_exact_divisions
+
+        return with_exact_divisions(sql, database.dialect, positions)
+    return sql

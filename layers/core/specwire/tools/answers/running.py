@@ -3,10 +3,11 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from specwire.core.calls import ToolRequest, ToolResult, ToolRunner
-from specwire.core.sql_tool import NOT_STORED, is_database
+from specwire.core.sql_tool import CUT_TIE, NOT_STORED, is_database
 from specwire.core.tools import Json, Tool
 from specwire.models.messages import ToolCall
 from specwire.settings import Settings
@@ -45,7 +46,8 @@ class AnswerRunner:
         result = _result(steps, {"names": [request.tool], "arguments": used})
         # A default is the operator's own, and may well match nothing today.
         chosen = {name for name in used if used[name] != answer.parameters[name].get("default")}
-        return result if chosen.isdisjoint(_not_stored(steps)) else replace(result, verified={})
+        is_stored = all(map(chosen.isdisjoint, _stated(steps, NOT_STORED)))
+        return result if is_stored else replace(result, verified={})
 
     def _arguments(self, call: SavedCall, values: Json) -> Json:
         from specwire.tools.answers.parameters import filled
@@ -80,6 +82,8 @@ def _result(steps: Sequence[Step], verified: Json) -> ToolResult:
     if verified["arguments"]:
         values = ", ".join(f"{name} = {value}" for name, value in verified["arguments"].items())
         notices.append(f"This result is for {values}.")
+    if (ties := _stated(reads, CUT_TIE)) and isinstance(last.result, dict):
+        last = replace(last, result=last.result | {CUT_TIE: ties[0]})
     return replace(
         last,
         table=table,
@@ -97,9 +101,10 @@ def _first_error(steps: Sequence[Step]) -> str:
     return next((f"{step.result.error} (in {step.call.id})" for step in failed), "")
 
 
-def _not_stored(steps: Sequence[Step]) -> list[str]:
+def _stated(steps: Sequence[Step], key: str) -> list[Any]:
+    """What the queries' results say beside their rows."""
     values = (step.result.result for step in steps)
-    return [name for each in values if isinstance(each, dict) for name in each.get(NOT_STORED, ())]
+    return [each[key] for each in values if isinstance(each, dict) and key in each]
 
 
 def _gap(result: ToolResult) -> str | None:

@@ -1,0 +1,1 @@
+"""Mistakes of a query that would give a plausible answer, in any engine's SQL."""
