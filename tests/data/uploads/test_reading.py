@@ -150,6 +150,11 @@ def test_columns_of_credentials_are_left_out():
     assert said(found).endswith("left out: Password, 密码.")
 
 
+def test_a_value_whose_row_names_a_credential_is_hidden():
+    found = read("Setting Name,Setting Value\nhost,mail\nSMTP password,hunter2")
+    assert rows(found) == [("host", "mail"), ("SMTP password", "[hidden]")]
+
+
 def test_a_workbooks_cells_mean_what_its_user_sees():
     def edit(book):
         sheet = book.worksheets()[0]

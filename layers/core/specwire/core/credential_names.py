@@ -5,6 +5,7 @@ The last noun of a name says what it holds: `reset_password_token` is a token, a
 """
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+s?(?![a-z])|[A-Z]?[a-z]+|[^\W\dA-Za-z_]+")
@@ -60,6 +61,9 @@ NOUN_PATTERN = f"{_PASSWORD}|{_SECRET}"
 NUMBER_PATTERN = f"^(?!{_ABOUT_ONE}).*{_PASSWORD}"
 TEXT_PATTERN = f"^(?!{_ABOUT_ONE})(?:.*{_PASSWORD}|(?!.*(?:{_HARMLESS_TOKEN})).*{_SECRET})"
 
+_VALUE = r"(.*?)_?(?:value|(?<![a-z])val|值)"
+_NAMES_A_VALUE = "name|key|code|setting|param|parameter|property|option|attribute|名称?|键|项"
+
 
 @lru_cache(maxsize=4096)
 def is_credential(name: str, *, is_number: bool = False) -> bool:
@@ -71,3 +75,15 @@ def is_credential(name: str, *, is_number: bool = False) -> bool:
     words = "_".join(_WORD.findall(re.sub(REMARK_PATTERN, "", name[-200:]))).lower()
     pattern = NUMBER_PATTERN if is_number else TEXT_PATTERN
     return bool(re.search(STEM_PATTERN, words) and re.match(pattern, words))
+
+
+def naming_columns(value: str, texts: Iterable[str]) -> list[str]:
+    """Those of `texts` that say, row by row, what the column `value` holds.
+
+    `option_name` does so for `option_value`, and may say that it is a password.
+    """
+    if not (found := re.fullmatch(_VALUE, value.lower().replace(" ", "_"))):
+        return []
+    stem = re.escape(found[1])
+    pattern = f"(?:{stem}_?)?(?:{_NAMES_A_VALUE})|{stem}"
+    return [name for name in texts if re.fullmatch(pattern, name.lower().replace(" ", "_"))]

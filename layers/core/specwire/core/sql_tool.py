@@ -3,7 +3,6 @@
 Every database's function accepts these arguments, whatever `sql_by` says.
 """
 
-import re
 from dataclasses import replace
 
 from specwire.core.tools import Json, Tool
@@ -62,11 +61,6 @@ def question_in(result: object) -> Json | None:
 
 def assumption_in(result: object) -> str | None:
     return result.get(ASSUMPTION) if isinstance(result, dict) and SQL in result else None
-
-
-def may_cut_a_tie(sql: str) -> bool:
-    """A quick test, which spares most queries the parser's import."""
-    return all(re.search(rf"(?i)\b(?:{words})\b", sql) for words in ("order", "limit|fetch"))
 
 
 def is_schema(result: object) -> bool:

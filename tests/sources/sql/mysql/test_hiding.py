@@ -58,7 +58,7 @@ async def test_only_a_credentials_value_is_masked(database):
     rows = await database.rows("SELECT settings FROM sites WHERE id > 3 ORDER BY id")
 
     assert [row["settings"] for row in rows] == [
-        DOCUMENT | {"credentials": "[hidden]"},
+        DOCUMENT | {"credentials": "[hidden]", "note": 'say "password": "[hidden credential]"'},
         WIDE | {"secret": "[hidden]", "token": None},
     ]
 

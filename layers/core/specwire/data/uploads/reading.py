@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from specwire.core.columns import MAX_COLUMNS, Column
-from specwire.core.credential_names import is_credential
+from specwire.core.credential_names import is_credential, naming_columns
 from specwire.core.inference import is_none, typed
 from specwire.core.tables import MAX_TABLE_ROWS, ResultTable
 from specwire.data.uploads.conventions import settled
@@ -105,6 +105,7 @@ def _table(place: str, rows: list[Row], separator: str | None) -> UploadedTable:
         else:
             names.append(name)
             columns.append(cells)
+    _hide_named_values(dict(zip(names, columns, strict=True)))
     spelt = settled(names, columns, separator)
     values = [[str(cell) or None for cell in row] for row in zip(*spelt, strict=True)]
     table = ResultTable.of_rows(names, values)
@@ -121,6 +122,15 @@ def _holds_credentials(name: str, cells: Sequence[str]) -> bool:
         return False
     column, _ = typed(name, [str(cell) or None for cell in cells])
     return column.type == "text" or (column.is_number and is_credential(name, is_number=True))
+
+
+def _hide_named_values(columns: dict[str, list[str]]) -> None:
+    """In a list of settings, one row's value may be a password."""
+    for name, cells in columns.items():
+        for other in naming_columns(name, columns):
+            for number, (label, cell) in enumerate(zip(columns[other], cells, strict=True)):
+                if cell and is_credential(label, is_number=kind_of(cell) == "number"):
+                    cells[number] = "[hidden]"
 
 
 def _doubts(column: Column, cells: Sequence[str], rows: list[Row]) -> Iterator[Remark]:

@@ -1,26 +1,10 @@
-"""The column patterns of `hide`, `reveal` and `values`, and those of a table of settings."""
+"""The column patterns of `hide`, `reveal` and `values`."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from specwire.core.calls import Finding
 from specwire.settings import DatabaseSettings
-
-_VALUE = re.compile(r"(.*?)_?(?:value|(?<![a-z])val|值)")
-_NAMES_A_VALUE = "name|key|code|setting|param|parameter|property|option|attribute|名称?|键|项"
-
-
-def naming_columns(value: str, texts: Iterable[str]) -> list[str]:
-    """Those of `texts` that say, row by row, what the column `value` holds.
-
-    `option_name` does so for `option_value`, and may say that it is a password.
-    """
-    if not (found := _VALUE.fullmatch(value.lower())):
-        return []
-    stem = re.escape(found[1])
-    pattern = f"(?:{stem}_?)?(?:{_NAMES_A_VALUE})|{stem}"
-    return [name for name in texts if re.fullmatch(pattern, name.lower())]
 
 
 def matches_column(patterns: Iterable[str], schema: str, table: str, column: str) -> bool:

@@ -3,17 +3,18 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from specwire.core import jsontext
 from specwire.core.calls import ToolResult
 from specwire.core.columns import Column, ColumnType, unique_names
 from specwire.core.credential_fields import hide_in_text, may_hold_one
-from specwire.core.credential_names import is_credential
+from specwire.core.credential_names import is_credential, naming_columns
 from specwire.core.tables import MAX_TABLE_ROWS, TableBuilder
 from specwire.settings import DatabaseSettings
 from specwire.sources.sql.cells import read_beginning, read_exactly
-from specwire.sources.sql.patterns import matches_column, naming_columns
+from specwire.sources.sql.patterns import matches_column
 from specwire.sources.sql.preview import Preview
 
 _CELL_BYTES = 100_000  # holds the 32,767 characters of a spreadsheet's cell, in Chinese too
@@ -113,12 +114,16 @@ def _hidden_in(value: Any) -> Any:
         return list(map(_hidden_in, value))
     if not isinstance(value, dict):
         return hide_in_text(value) if isinstance(value, str) else value
-    shown = {}
-    for key, member in value.items():
-        names = naming_columns(key, value) if isinstance(member, str) else ()
-        is_secret = any(is_credential(str(value[name])) for name in names)
-        shown[key] = "[hidden]" if is_secret else _hidden_in(member)
+    shown = {key: _hidden_in(member) for key, member in value.items()}
+    for key, name in _pairs(tuple(value)):
+        if isinstance(value[key], str) and is_credential(str(value[name])):
+            shown[key] = "[hidden]"
     return shown
+
+
+@lru_cache(maxsize=64)  # most rows have the same keys
+def _pairs(keys: tuple[str, ...]) -> list[tuple[str, str]]:
+    return [(key, name) for key in keys for name in naming_columns(key, keys)]
 
 
 def _is_revealed(column: Column, sql: str, settings: DatabaseSettings) -> bool:

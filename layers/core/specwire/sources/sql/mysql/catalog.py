@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from specwire.core.columns import ColumnType
-from specwire.core.credential_names import is_credential
+from specwire.core.credential_names import is_credential, naming_columns
 from specwire.settings import DatabaseSettings
 from specwire.sources.sql.mysql.tokens import literal
 from specwire.sources.sql.mysql.views import Source, View
 from specwire.sources.sql.mysql.wire import Connection
-from specwire.sources.sql.patterns import matches_column, naming_columns
+from specwire.sources.sql.patterns import matches_column
 
 OF_USERS = "table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _COLUMNS = f"""

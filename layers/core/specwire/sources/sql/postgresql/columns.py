@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from specwire.core.credential_names import is_credential
-from specwire.sources.sql.patterns import matches_column, naming_columns
+from specwire.core.credential_names import is_credential, naming_columns
+from specwire.sources.sql.patterns import matches_column
 from specwire.sources.sql.postgresql.connections import Connection
 
 # The same data also shows through a table's parents and partitions, and through views of it.
