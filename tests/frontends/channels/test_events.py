@@ -1,6 +1,8 @@
 """Which events count, and whose."""
 
+import asyncio
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -153,3 +155,32 @@ def test_a_store_that_is_down_is_said_in_the_chat(bot, app):
 
     bot(store=Down()).say("Hi")
     assert "Something went wrong" in app.text
+
+
+def test_an_answer_that_a_crash_ended_is_not_left_waiting_and_is_not_run_again(router, app, model):
+    class Crashing(MemoryStore):
+        has_crashed = False
+
+        async def get(self, key):
+            if key.startswith("thread#") and not self.has_crashed:
+                self.has_crashed = True
+                raise asyncio.CancelledError  # no handler runs, as when the process is killed
+            return await super().get(key)
+
+    ended = threading.Semaphore(0)
+
+    def as_lambda_retries(inner):
+        async def with_one_id(scope, receive, send):
+            with suppress(asyncio.CancelledError):
+                await inner(scope | {"state": {"request_id": "kept"}}, receive, send)
+            ended.release()
+
+        return with_one_id
+
+    secrets, event = {app.settings["secret"]: app.secret}, app.message("Hi")
+    options = {"channels": {app.name: app.settings}, "secrets": secrets, "store": Crashing()}
+    running = router(wrap=as_lambda_retries, **options)
+    for _ in range(3):
+        running.http.post(f"/channels/{app.name}", content=event.body, headers=event.headers)
+        assert ended.acquire(timeout=60)
+    assert (app.text.count("Something went wrong"), model.requests) == (1, [])

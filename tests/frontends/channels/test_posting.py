@@ -3,9 +3,11 @@
 import json
 import re
 from contextlib import aclosing
+from urllib.parse import unquote_plus
 
 import pytest
 import yaml
+from markdown_it import MarkdownIt
 
 from specwire.core.secrets import EnvironmentSecrets
 from specwire.core.tables import ResultTable
@@ -17,6 +19,7 @@ from specwire.frontends.channels.registry import open_channel
 from specwire.frontends.channels.slack.adapter import SCOPES
 from specwire.settings import ChatSettings, validate_settings
 from tests.support.channels import leaves
+from tests.support.http import json_response
 from tests.support.needs import ROOT, specwire
 
 PINGS = "<!channel> <@U1> <#C1> <at id=all></at> @here @everyone"
@@ -90,6 +93,29 @@ async def test_a_request_that_was_too_fast_is_sent_again_but_not_for_ever(send, 
     with pytest.raises(ChannelError, match="too many"):
         await send(Note("Never"))
     assert app.text == "Once"
+
+
+async def test_a_request_that_met_an_outage_is_sent_again_but_not_for_ever(send, app):
+    in_the_body = json_response({"ok": False, "error": "internal_error"})
+    app.refuse["essage"] = [in_the_body if app.name == "slack" else json_response({}, 502)]
+    await send(Note("Once"))
+    app.refuse["essage"] = [json_response({}, 503)] * 4
+    with pytest.raises(ChannelError, match="503"):
+        await send(Note("Never"))
+    assert (app.text, len(app.refuse["essage"])) == ("Once", 1)
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["138****5678、139****1234", "沪A***12 和 沪B***34", "2*3*4", "1**2 and 3**4", "张*三、李*四"],
+)
+async def test_asterisks_inside_a_value_are_no_emphasis(send, app, value):
+    await send(*from_markdown(f"**Cars**: {value} `a*b`\n\n| x |\n|---|\n| **{value}** |"))
+    [text], [table] = app.elements("markdown"), app.elements("table")
+    html = MarkdownIt().renderInline(text.get("text") or text["content"])
+    assert html == f"<strong>Cars</strong>: {value} <code>a*b</code>"
+    assert app.rows(table)[1] == [value]
+    assert f"Cars: {value}" in unquote_plus(app.requests[-1].body.decode())
 
 
 def test_specwire_test_tries_the_credentials_and_shows_none(app, server, tmp_path):

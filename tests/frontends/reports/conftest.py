@@ -1,6 +1,7 @@
 import asyncio
 import json
 from contextlib import aclosing
+from uuid import uuid4
 
 import pytest
 import tomlkit
@@ -57,16 +58,18 @@ class Project:
         settings = validate_settings(self.settings)
         return settings, compile_catalog(settings)[0]
 
-    async def delivery(self, due="now"):
+    async def delivery(self, due="now", request_id=None):
         (settings, catalog), secrets = self.compile(), EnvironmentSecrets(self.secrets)
         async with aclosing(local_runner(settings, catalog, secrets)) as runner:
-            editions = Editions(settings, catalog.tools, runner, "monday", "request")
+            editions = Editions(
+                settings, catalog.tools, runner, "monday", request_id or str(uuid4())
+            )
             delivery = Delivery(editions, secrets, self.store, due)
             await delivery.run()
             return delivery
 
-    def deliver(self, due="now"):
-        return asyncio.run(self.delivery(due))
+    def deliver(self, due="now", request_id=None):
+        return asyncio.run(self.delivery(due, request_id))
 
     def command(self, *arguments):
         (self.folder / "specwire.toml").write_text(tomlkit.dumps(self.settings), encoding="utf-8")

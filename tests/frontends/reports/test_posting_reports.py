@@ -110,6 +110,24 @@ def test_a_chat_that_refuses_the_file_is_told_and_the_others_get_theirs(project)
     assert "could not be posted in full" in project.slack.text
 
 
+def test_a_chat_that_got_nothing_gets_the_report_when_the_run_is_tried_again(project):
+    project.slack.refuse["chat."] = [json_response({"ok": False, "error": "not_in_channel"})] * 2
+    assert (project.deliver(request_id="kept").posted, project.slack.sent) == (
+        ["feishu:oc_group"],
+        [],
+    )
+    assert project.deliver(request_id="kept").posted == ["slack:C1"]
+    assert [len(app.files) for app in project.apps] == [1, 1]
+
+
+def test_a_run_that_crashed_while_it_posted_posts_when_the_host_tries_it_again(project):
+    project.slack.refuse["chat."] = [json_response({"ok": True})]
+    with pytest.raises(KeyError):
+        project.deliver(request_id="kept")
+    assert project.deliver(request_id="kept").posted == ["slack:C1", "feishu:oc_group"]
+    assert project.deliver(request_id="kept").posted == []
+
+
 def test_a_missing_secret_shows_on_a_quiet_day_and_leaves_the_run_to_be_tried_again(project):
     secret = project.secrets.pop("SLACK")
     project.report |= {"skip_empty": True, "arguments": {"after": 30}}

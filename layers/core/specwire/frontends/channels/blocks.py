@@ -22,6 +22,10 @@ _PING = re.compile(
     r"<(?=[!@#]|at\b|person\b)|@(?=(?:here|channel|everyone)(?![a-z.]))|(?<![a-z0-9/])@(?=\w)",
     re.IGNORECASE,
 )
+# As in 138****5678 and 2*3*4. Two between Chinese characters are bold text, which needs no spaces.
+_CODE_OR_MASK = re.compile(
+    r"(`+).{1,2000}?\1|(?P<mask>(?<=\w)(?:\*|\*{3,})(?=\w)|(?<=\d)\*\*(?=\d)|(?<![\\*])\*{4,})"
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,6 @@ class Table:
 class Button:
     label: str
     value: Json  # comes back when it is pressed
-    is_primary: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,22 +88,22 @@ def shortened(text: str, most: int) -> str:
 
 def from_markdown(markdown: str) -> list[Piece]:
     """Takes out the tables and the code, which each application shows in a way of its own."""
-    from markdown_it import MarkdownIt
-    from markdown_it.tree import SyntaxTreeNode
-
     lines, start = re.split(r"\r\n?|\n", markdown), 0
     blocks: list[Piece] = []
-    for node in SyntaxTreeNode(MarkdownIt("js-default").parse(markdown)).children:
+    for node in _parsed(markdown):
         if node.map and node.type in ("table", "fence", "code_block"):
-            blocks.append(Text("\n".join(lines[start : node.map[0]]).strip()))
-            blocks.append(_table(node) if node.type == "table" else Code(node.content.rstrip()))
+            blocks.append(Text(_masked(lines[start : node.map[0]])))
             start = node.map[1]
+            if node.type == "table":
+                blocks.append(_table(_parsed(_masked(lines[node.map[0] : start]))[0]))
+            else:
+                blocks.append(Code(node.content.rstrip()))
         elif node.map and node.type in ("heading", "hr"):
             # Slack makes a block of each, and refuses a message with over 50.
             first, end = node.map
-            title = "".join(each.content for each in node.children).replace("**", "")
+            title = _masked([each.content for each in node.children]).replace("**", "")
             lines[first:end] = [title and f"\n**{title}**\n", *[""] * (end - first - 1)]
-    blocks.append(Text("\n".join(lines[start:]).strip()))
+    blocks.append(Text(_masked(lines[start:])))
     return [each for each in blocks if not isinstance(each, Text | Code) or each.text]
 
 
@@ -113,6 +116,20 @@ def pieces(block: Piece) -> Iterator[Piece]:
             yield block
         case _:
             yield from (type(block)(text) for text in _split(block.text) if text.strip())
+
+
+def _parsed(markdown: str) -> list["SyntaxTreeNode"]:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+    return SyntaxTreeNode(MarkdownIt("js-default").parse(markdown)).children
+
+
+def _masked(lines: list[str]) -> str:
+    """Escapes the asterisks of a value, which as emphasis would vanish and leave another value."""
+    return _CODE_OR_MASK.sub(
+        lambda found: r"\*" * len(found[0]) if found["mask"] else found[0], "\n".join(lines).strip()
+    )
 
 
 def _table(node: "SyntaxTreeNode") -> Table:

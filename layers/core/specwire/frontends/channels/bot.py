@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from specwire.access.caller import Caller
@@ -12,7 +13,7 @@ from specwire.agent.history import History
 from specwire.agent.language import language_of
 from specwire.agent.review import Rating
 from specwire.agent.turn import Turn
-from specwire.core.errors import RequestError, SpecwireError
+from specwire.core.errors import RequestError, SpecwireError, StoreError
 from specwire.core.store import Store
 from specwire.core.tools import Json
 from specwire.data.uploads.upload import MAX_UPLOAD_BYTES, Upload, Uploads
@@ -51,19 +52,28 @@ class Bot:
 
     async def handle(self, event: Json) -> None:
         """Never raises: a failure is logged, and said in the chat if that is possible."""
+        begun = None
         try:
             if incoming := await self.channel.read(event):
                 self._place = incoming.place
                 of_buttons = (incoming.pressed or {}).get("language")
                 self._language = of_buttons or language_of([incoming.text], self._language)
                 if await self._is_first(incoming.key):
+                    begun = incoming.key
                     await self._handle(incoming)
+                elif await self.store.get(self._key(incoming.key)) == self.request_id:
+                    # Lambda's retry keeps the id. The turn is not repeated, as it may have written.
+                    begun = incoming.key
+                    raise SpecwireError("the function crashed while it answered")
         except Exception as error:
             is_known = isinstance(error, SpecwireError)
             line = {"request_id": self.request_id, "reason": str(error) if is_known else ""}
             logger.error("cannot answer in a chat", extra=line, exc_info=not is_known)
             self.report = replace(self.report or TurnReport(), failure="channel")
             await self._apologise()
+        if begun:
+            with suppress(StoreError):
+                await self.store.put(self._key(begun), "ended", int(time.time()) + _SEEN_SECONDS)
 
     async def _handle(self, incoming: Incoming) -> None:
         email = None if incoming.is_outsider else await self.channel.email_of(incoming.sender)
@@ -183,9 +193,11 @@ class Bot:
         )
 
     async def _is_first(self, happening: str) -> bool:
-        digest = hashlib.sha256(f"{self.channel.name} {happening}".encode()).hexdigest()
         expires = int(time.time()) + _SEEN_SECONDS
-        return await self.store.replace(f"seen#{digest}", None, self.request_id, expires)
+        return await self.store.replace(self._key(happening), None, self.request_id, expires)
+
+    def _key(self, happening: str) -> str:
+        return "seen#" + hashlib.sha256(f"{self.channel.name} {happening}".encode()).hexdigest()
 
     async def _apologise(self) -> None:
         try:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _REQUEST_SECONDS = 30
 _TRIES = 5
+_OUTAGE_PAUSES = (0.25, 1.5)
 _LONGEST_WAIT = 60
 
 
@@ -147,17 +148,30 @@ class Channel(ABC):
     def _http(self) -> httpx.AsyncClient:
         return new_client()
 
-    def _seconds_to_wait(self, response: httpx.Response) -> float | None:
-        """None unless the request was refused as too fast, and so did nothing."""
-        return (retry_after(response.headers) or 1) if response.status_code == 429 else None
+    def _seconds_to_wait(self, response: httpx.Response) -> float:
+        """0 unless the request was refused as too fast, and so did nothing."""
+        return (retry_after(response.headers) or 1) if response.status_code == 429 else 0
+
+    def _is_outage(self, response: httpx.Response) -> bool:
+        return response.is_server_error
 
     async def _request(
         self, method: str, url: str, *, most_bytes: int = 2_000_000, **options: Any
     ) -> httpx.Response:
+        """After an outage a message may come twice, which is better than never."""
+        pauses = list(_OUTAGE_PAUSES)
         for _ in range(_TRIES):
-            response = await self._request_once(method, url, most_bytes, options)
-            if (seconds := self._seconds_to_wait(response)) is None:
-                return response
+            try:
+                response = await self._request_once(method, url, most_bytes, options)
+            except ChannelError:
+                if not pauses:
+                    raise
+                seconds = pauses.pop(0)
+            else:
+                seconds = self._seconds_to_wait(response)
+                if not (seconds or (pauses and self._is_outage(response))):
+                    return response
+                seconds = seconds or pauses.pop(0)
             if seconds > _LONGEST_WAIT:
                 break
             await asyncio.sleep(seconds)

@@ -116,7 +116,8 @@ def _summary(block: Block) -> str:
     if not isinstance(block, Text | Note | Chart):
         return ""
     text = block.title if isinstance(block, Chart) else block.text
-    text = " ".join(re.sub(r"[*`\\]", "", text).split())
+    text = re.sub(r"\\(\W)|[*`]", r"\1", text) if isinstance(block, Text) else text
+    text = " ".join(text.split())
     # Not inside a figure, which would then read as a smaller one.
     return (
         text if len(text) <= _SUMMARY_CHARS else text[:_SUMMARY_CHARS].rstrip("0123456789,.") + "…"

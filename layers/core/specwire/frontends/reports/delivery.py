@@ -35,7 +35,7 @@ class Delivery:
 
     async def run(self) -> None:
         """A chat that fails does not keep the report from the others."""
-        chats = [each for each in self._editions.report.chats if not await self._is_done(*each)]
+        chats = [each for each in self._editions.report.chats if not await self._is_taken(*each)]
         editions = await self._editions.by_channel() if chats else {}
         for name, chat in chats:
             edition = editions[name]
@@ -51,9 +51,10 @@ class Delivery:
     async def _deliver(self, edition: Edition, channel: Channel, chat: str) -> None:
         # It also shows whether an alert could speak, on the days that it need not.
         await channel.credentials()
-        # The mark comes first and stays: a request that fails may still have been posted.
-        key, expires = self._key(channel.name, chat), int(time.time()) + _REMEMBERED_SECONDS
-        if not await self._store.replace(key, None, "done", expires) or edition.is_skipped:
+        key, own = self._key(channel.name, chat), self._editions.request_id
+        expires = int(time.time()) + _REMEMBERED_SECONDS
+        await self._store.replace(key, None, own, expires)
+        if await self._is_taken(channel.name, chat) or edition.is_skipped:
             return
         language = self._editions.settings.chat.language
         blocks: list[Block] = [*from_markdown(edition.markdown)]
@@ -64,11 +65,16 @@ class Delivery:
             notice = Text(phrase(language, "undelivered", name=self._editions.name))
             with suppress(SpecwireError):
                 await post(channel, Place(chat), [notice], language)
+                # The chat is up and refuses a part, so another try would only repeat the rest.
+                await self._store.put(key, "done", expires)
             raise
         self.posted.append(f"{channel.name}:{chat}")
+        await self._store.put(key, "done", expires)
 
-    async def _is_done(self, channel: str, chat: str) -> bool:
-        return await self._store.get(self._key(channel, chat)) is not None
+    async def _is_taken(self, channel: str, chat: str) -> bool:
+        """Until a chat is done, it is marked with the request's id, which Lambda's retries keep."""
+        mark = await self._store.get(self._key(channel, chat))
+        return mark not in (None, self._editions.request_id)
 
     def _key(self, channel: str, chat: str) -> str:
         return f"{KEY_PREFIX}{self._editions.name}#{self._due}#{channel}:{chat}"

@@ -67,7 +67,7 @@ class Editions:
         self.report = settings.reports[name]
         # It only reads, and its files go straight to the chat, so nothing need be stored.
         self._tools = ToolService(settings, tools, {}, runner, MemoryStore(), TemporaryFiles())
-        self._request_id = request_id
+        self.request_id = request_id
         self._language = settings.chat.language
         self._now = datetime.now(ZoneInfo(settings.chat.timezone))
 
@@ -78,7 +78,7 @@ class Editions:
             for channel, _ in self.report.chats
         }
         made = {
-            caller: await self._edition(CallContext(caller, self._request_id, deadline))
+            caller: await self._edition(CallContext(caller, self.request_id, deadline))
             for caller in dict.fromkeys(callers.values())
         }
         return {channel: made[caller] for channel, caller in callers.items()}

@@ -137,9 +137,9 @@ class Feishu(Channel):
     def _url(self, path: str) -> str:
         return f"{self.settings.base_url.removesuffix('/open-apis')}/open-apis/{path}"
 
-    def _seconds_to_wait(self, response: httpx.Response) -> float | None:
+    def _seconds_to_wait(self, response: httpx.Response) -> float:
         if response.status_code != 429 and json_of(response.content).get("code") not in _TOO_FAST:
-            return None
+            return 0
         return retry_after({"retry-after": response.headers.get("x-ogw-ratelimit-reset", "")}) or 1
 
 

@@ -95,7 +95,7 @@ def _table(table: Table) -> Json:
 def _button(button: Button) -> Json:
     return {
         "tag": "button",
-        "type": "primary" if button.is_primary else "default",
+        "type": "default",
         "text": _plain(shortened(button.label, _BUTTON_CHARS)),
         "behaviors": [{"type": "callback", "value": button.value}],
     }

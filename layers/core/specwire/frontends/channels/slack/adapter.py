@@ -34,6 +34,7 @@ SCOPES = (
     "users:read.email",
 )
 
+_OUTAGES = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _NOT_MEMBERS = ("deleted", "is_bot", "is_restricted", "is_ultra_restricted", "is_stranger")
 # Each is a character without whose neighbour there is no link. Slack links bare domains too.
 _LINK = re.compile(r":(?=//)|\](?=[(:])|(?<=[A-Za-z0-9])\.(?=[A-Za-z]{2})")
@@ -141,6 +142,9 @@ class Slack(Channel):
         if missing := [scope for scope in SCOPES if scope not in granted.split(",")]:
             raise ChannelError(f"bot_token lacks these scopes: {', '.join(missing)}")
         return f"{identity.get('user')} in {identity.get('team')}"
+
+    def _is_outage(self, response: httpx.Response) -> bool:
+        return response.is_server_error or json_of(response.content).get("error") in _OUTAGES
 
     async def _own_identity(self) -> Json:
         self._identity = self._identity or await self._call("auth.test")

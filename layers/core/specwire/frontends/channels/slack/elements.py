@@ -88,4 +88,4 @@ def _button(number: int, button: Button) -> Json:
         "action_id": f"button_{number}",
         "text": {"type": "plain_text", "text": _label(button.label, _BUTTON_CHARS)},
         "value": json.dumps(button.value, ensure_ascii=False),
-    } | ({"style": "primary"} if button.is_primary else {})
+    }
