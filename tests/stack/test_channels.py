@@ -1,19 +1,17 @@
 """Slack and Feishu through the built functions: the router acknowledges, and another answers."""
 
-import copy
 import json
 import shutil
 
 import pytest
 
-from specwire.stack.layer import write_layer
 from tests.support.channels import FakeFeishu, FakeSlack
 from tests.support.http import Server
 from tests.support.lambdas import Lambdas
 from tests.support.model import call
 from tests.support.needs import ROOT, specwire
 from tests.support.router import NEW_POST, blog
-from tests.support.sam import SAM, python_with, run
+from tests.support.sam import resources_of
 
 SETTINGS = """
 model = {{ base_url = "http://127.0.0.1:9", name = "m" }}
@@ -24,10 +22,6 @@ channels.feishu = {{ secret = "FEISHU", base_url = "{feishu}/open-apis" }}
 openapi = "{root}/openapi/jsonplaceholder.json"
 base_url = "{api}"
 writes = "confirm"
-"""
-READ_TEMPLATE = """
-import json, samcli.yamlhelper as yaml
-print(json.dumps(yaml.yaml_parse(open("template.yaml").read())["Resources"]))
 """
 
 
@@ -58,20 +52,8 @@ def project(apps, api, moto_url, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def with_channels(stack, project, tmp_path_factory):
-    """The example's build, with this project's layer and resources. It saves a `sam build`."""
-    built = stack.having(BaseUrls="")
-    built.folder, built.template = tmp_path_factory.mktemp("built"), copy.deepcopy(stack.template)
-    write_layer(project, built.folder / "CoreLayer/python")
-    for place in ["", "CoreLayer", "CoreLayer/python"]:
-        for each in (stack.folder / place).iterdir():
-            if not (link := built.folder / place / each.name).exists() and each.suffix != ".opt":
-                link.symlink_to(each)
-    own = json.loads(run(python_with(SAM), "-c", READ_TEMPLATE, cwd=project))
-    code = own["ChannelsFunction"]["Properties"]["CodeUri"]
-    assert code == own["RouterFunction"]["Properties"]["CodeUri"]
-    own["ChannelsFunction"]["Properties"]["CodeUri"] = stack.properties("RouterFunction")["CodeUri"]
-    built.template["Resources"] |= {key: own[key] for key in ["ChannelsFunction", "RouterSecrets"]}
-    return built
+    folder = tmp_path_factory.mktemp("built")
+    return stack.around(project, folder, "ChannelsFunction", "RouterSecrets")
 
 
 @pytest.fixture(scope="module")
@@ -111,6 +93,14 @@ def test_a_question_gets_a_chart_and_a_write_is_approved_once(functions, apps, a
 def test_the_router_may_read_the_secrets_and_invoke_the_second_function(with_channels):
     policy = json.dumps(with_channels.properties("RouterSecrets"))
     assert all(each in policy for each in ["test/SLACK-", "test/FEISHU-", "function:test_channels"])
+
+
+def test_a_crash_or_a_throttle_of_the_second_function_raises_an_alarm(project):
+    watched = [{"Name": "FunctionName", "Value": {"Ref": "ChannelsFunction"}}]
+    resources = (each.get("Properties", {}) for each in resources_of(project).values())
+    alarms = [each for each in resources if each.get("Dimensions") == watched]
+    assert [each["MetricName"] for each in alarms] == ["Errors", "Throttles"]
+    assert all(each["AlarmActions"] == [{"Ref": "AlarmTopic"}] for each in alarms)
 
 
 def test_a_project_with_no_channel_has_no_such_function(stack):

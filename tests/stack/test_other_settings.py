@@ -37,15 +37,7 @@ def project(tls_postgres, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def other(stack, project, tmp_path_factory):
-    """The example's build, with this project in its layer. It saves a second `sam build`."""
-    other = stack.having(BaseUrls="")
-    other.folder = tmp_path_factory.mktemp("other")
-    write_layer(project, other.folder / "CoreLayer/python")
-    for place in ["", "CoreLayer", "CoreLayer/python"]:
-        for each in (stack.folder / place).iterdir():
-            if not (link := other.folder / place / each.name).exists() and each.suffix != ".opt":
-                link.symlink_to(each)
-    return other
+    return stack.around(project, tmp_path_factory.mktemp("other"))
 
 
 def test_the_database_function_logs_in_with_its_role_and_verifies_the_server(

@@ -1,6 +1,5 @@
 """A scheduled report: its resources, and the built functions that post it to both channels."""
 
-import copy
 import json
 import shutil
 from pathlib import Path
@@ -11,7 +10,6 @@ import pytest
 import tomlkit
 from botocore.validate import validate_parameters
 
-from specwire.stack.layer import write_layer
 from tests.stack.test_template import TRANSLATE, allowed, of_type
 from tests.support.answers import query, saved
 from tests.support.channels import FakeFeishu, FakeSlack
@@ -25,11 +23,6 @@ COUNTS = saved(
     {"name": "show_chart", "arguments": CHART},
 )
 KINDS = ["read", "write", "api", "sql"]
-PARSE = """
-import json, sys
-from samcli.yamlhelper import yaml_parse
-print(json.dumps(yaml_parse(open(sys.argv[1], encoding="utf-8").read())))
-"""
 
 
 @pytest.fixture(scope="module")
@@ -69,18 +62,7 @@ def translated(project, tmp_path_factory):
 
 @pytest.fixture
 def function(stack, project, apps, lambdas, start, moto_url, tmp_path):
-    """The example's build with this project in its layer, which saves a second `sam build`."""
-    other = stack.having()
-    other.folder, other.template = tmp_path, copy.deepcopy(stack.template)
-    written = json.loads(run(python_with(SAM), "-c", PARSE, project / "template.yaml"))
-    resource = written["Resources"]["ReportsFunction"]
-    resource["Properties"]["CodeUri"] = str(ROOT / resource["Properties"]["CodeUri"])
-    other.template["Resources"]["ReportsFunction"] = resource
-    write_layer(project, tmp_path / "CoreLayer/python")
-    for place in ["", "CoreLayer", "CoreLayer/python"]:
-        for each in (stack.folder / place).iterdir():
-            if not (link := tmp_path / place / each.name).exists() and each.suffix != ".opt":
-                link.symlink_to(each)
+    other = stack.around(project, tmp_path, "ReportsFunction")
     manager = boto3.client("secretsmanager", endpoint_url=moto_url)
     for app in apps:
         manager.create_secret(Name=f"test/REPORTS_{app.name}", SecretString=app.secret)

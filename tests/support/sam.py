@@ -1,6 +1,7 @@
 """Runs AWS's tools, each in an environment of its own, and reads what `sam build` made."""
 
 import copy
+import json
 import re
 import subprocess
 from functools import cache
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from tests.support.needs import program
+from specwire.stack.layer import write_layer
+from tests.support.needs import ROOT, program
 
 SAM = "aws-sam-cli==1.170.0"
 # The runtime that Lambda's own Python images start.
@@ -56,6 +58,15 @@ def sam_build(project, folder):
     return Built(folder / "build")
 
 
+def resources_of(project):
+    """Those of a project's template, as SAM reads them."""
+    script = (
+        "import json, samcli.yamlhelper as yaml;"
+        "print(json.dumps(yaml.yaml_parse(open('template.yaml', encoding='utf-8').read())))"
+    )
+    return json.loads(run(python_with(SAM), "-c", script, cwd=project))["Resources"]
+
+
 class Built:
     """A build folder, with its template's values as a stack of this name would resolve them."""
 
@@ -69,6 +80,22 @@ class Built:
     def having(self, **parameters):
         other = copy.copy(self)
         other._values = self._values | parameters
+        return other
+
+    def around(self, project, folder, *logical_ids):
+        """This build with another project's layer, and some of its resources. It saves a build."""
+        other = self.having(BaseUrls="")
+        other.folder, other.template = folder, copy.deepcopy(self.template)
+        write_layer(project, folder / "CoreLayer/python")
+        for place in ["", "CoreLayer", "CoreLayer/python"]:
+            for each in (self.folder / place).iterdir():
+                if not (link := folder / place / each.name).exists() and each.suffix != ".opt":
+                    link.symlink_to(each)
+        resources = resources_of(project) if logical_ids else {}
+        for name in logical_ids:
+            other.template["Resources"][name] = resources[name]
+            if code := resources[name]["Properties"].get("CodeUri"):
+                resources[name]["Properties"]["CodeUri"] = str(ROOT / code)
         return other
 
     def properties(self, logical_id):

@@ -57,24 +57,6 @@ Properties:
           - {Effect: Allow, Action: "lambda:InvokeFunction", Resource: !GetAtt ReportsFunction.Arn}
 """
 
-_ALARM = """\
-Type: AWS::CloudWatch::Alarm
-Properties:
-  AlarmDescription: !Sub >-
-    A report failed, was partial or was not posted. To see why, run:
-    aws logs tail ${ReportsLogs} --region ${AWS::Region} --since 1d
-  Namespace: AWS/Lambda
-  MetricName: Errors
-  Dimensions: [{Name: FunctionName, Value: !Ref ReportsFunction}]
-  Statistic: Sum
-  Period: 300
-  EvaluationPeriods: 1
-  ComparisonOperator: GreaterThanThreshold
-  Threshold: 0
-  TreatMissingData: notBreaching
-  AlarmActions: [!Ref AlarmTopic]
-"""
-
 # It has no name, since names are shared by all the stacks of a region.
 _SCHEDULE = """\
 Type: AWS::Scheduler::Schedule
@@ -128,12 +110,8 @@ def report_statements(settings: Settings) -> str:
 
 
 def report_resources(settings: Settings) -> dict[str, str]:
-    """Each resource's YAML, by logical id, apart from the function's role and log group."""
-    resources = {
-        "ReportsFunction": _FUNCTION,
-        "ReportsSchedulerRole": _SCHEDULER_ROLE,
-        "ReportsFailedAlarm": _ALARM,
-    }
+    """Each resource's YAML, by logical id, apart from the function's role, log group and alarm."""
+    resources = {"ReportsFunction": _FUNCTION, "ReportsSchedulerRole": _SCHEDULER_ROLE}
     for name, report in settings.reports.items():
         if report.schedule:
             values = {"name": name, "schedule": report.schedule, "zone": settings.chat.timezone}

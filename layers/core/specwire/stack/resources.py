@@ -110,6 +110,23 @@ Properties:
       OTEL_EXPORTER_OTLP_ENDPOINT: !Ref TracesEndpoint
       OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: !Ref TracesContent
 """
+_ALARM = """\
+Type: AWS::CloudWatch::Alarm
+Properties:
+  AlarmDescription: !Sub >-
+    %s To see why, run:
+    aws logs tail ${%sLogs} --region ${AWS::Region} --since 1d
+  Namespace: AWS/Lambda
+  MetricName: %s
+  Dimensions: [{Name: FunctionName, Value: !Ref %sFunction}]
+  Statistic: Sum
+  Period: 300
+  EvaluationPeriods: 1
+  ComparisonOperator: GreaterThanThreshold
+  Threshold: 0
+  TreatMissingData: notBreaching
+  AlarmActions: [!Ref AlarmTopic]
+"""
 _INVOKE_CHANNELS = Grant(
     ("lambda:InvokeFunction",),
     (
@@ -174,6 +191,9 @@ def generated_resources(settings: Settings, functions: Iterable[LambdaFunction])
             resources[function.logical_id] += f"  Layers: [!If [OnArm, !Ref {arm}, !Ref {x86}]]\n"
     if settings.channels.in_use:
         resources["ChannelsFunction"] = _CHANNELS
+        for metric, cause in [("Errors", "crashed or timed out"), ("Throttles", "was throttled")]:
+            told = f"A question in a chat may have no answer, since its function {cause}."
+            resources[f"Channels{metric}Alarm"] = _ALARM % (told, "Router", metric, "Channels")
     if any(report.schedule for report in settings.reports.values()):
         from specwire.stack.reports import report_resources, report_statements
 
@@ -181,6 +201,8 @@ def generated_resources(settings: Settings, functions: Iterable[LambdaFunction])
         resources["ReportsLogs"] = _LOGS % values
         resources["ReportsRole"] = _ROLE % values + indent(report_statements(settings), " " * 10)
         resources |= report_resources(settings)
+        told = "A report failed, was partial or was not posted."
+        resources["ReportsFailedAlarm"] = _ALARM % (told, "Reports", "Errors", "Reports")
     resources["RouterSecrets"] = _router_policy(settings, sorted(last_in_queue.values()))
     return resources
 
