@@ -12,6 +12,7 @@ from specwire.hosts.local.app import local_app
 from specwire.settings import validate_settings
 from specwire.stack.compiler import compile_catalog
 from tests.frontends.mcp_support import call, content, listed, message, post
+from tests.support.answers import saved
 from tests.support.http import Response, json_response
 from tests.support.needs import ROOT
 from tests.support.router import DATABASE, NEW_POST, POST, RunningRouter, blog
@@ -245,3 +246,11 @@ def test_the_metadata_names_the_scopes_that_a_token_needs(router, issuer):
     running = router(access={"oidc": issuer.settings | {"scope": "chat data"}})
     metadata = running.http.get("/.well-known/oauth-protected-resource").json()
     assert metadata["scopes_supported"] == ["chat", "data"]
+
+
+def test_a_saved_answers_file_has_an_address(router):
+    export = {"name": "export_result", "arguments": {"table": "t1", "format": "csv"}}
+    running = router(answers={"posts": saved(ALL_POSTS, export)})
+    [file] = (told := content(running, "posts"))["files"]
+    assert "notices" not in told  # in a chat, one tells the model to write no link
+    assert POST["title"] in running.http.get(file["url"]).text

@@ -35,6 +35,7 @@ class Toolset:
     ) -> None:
         self._session = session
         self._locate = locate
+        self._files: list[Json] = []  # of a saved answer, which a chat would show below its text
         self._most_calls = settings.max_calls
         self._allowed = session.allowed
         self._search_tool = ToolSelector(service, session, settings).search_tool
@@ -72,7 +73,10 @@ class Toolset:
         step = await self.step(call)
         if step.result.error and any(outcome.record for _, outcome in step.outcomes):
             return replace(step.result, error=statement("en", [o for _, o in step.outcomes])[0])
-        return step.result
+        self._files = [await self._described(each) for each in self._session.files]
+        # The notice that the server shows those files is for a chat.
+        told = [each for each in step.result.notices if not (self._files and "no link" in each)]
+        return replace(step.result, notices=told)
 
     async def step(self, call: ToolCall) -> Step:
         """Runs a source's tool, once or for each row. It may raise ToolError."""
@@ -88,6 +92,7 @@ class Toolset:
             told = self._session.describe(self._session.steps[-1])
             if table := {key: told[key] for key in told if key != "name"}:
                 notes["table"] = table
+        notes |= {"files": self._files} if self._files else {}
         if not isinstance(value, dict) or value.keys() & notes.keys():
             value = {"items" if isinstance(value, list) else "result": value}
         return {**value, **notes}
@@ -140,9 +145,12 @@ class Toolset:
         result = await self._call(replace(call, arguments=arguments | {"table": step.table}))
         if result.error is not None:
             return result
-        file = self._session.files[-1]
+        file = await self._described(self._session.files[-1])
+        return ToolResult(file, notices=notices + result.notices)
+
+    async def _described(self, file: SharedFile) -> Json:
         facts = {"name": file.name, "rows": file.rows, "complete": file.is_complete}
-        return ToolResult(await self._locate(file) | facts, notices=notices + result.notices)
+        return await self._locate(file) | facts
 
     def _reads_in(self, given: object) -> list[ToolCall]:
         most = self._most_calls
