@@ -171,6 +171,7 @@ def test_a_question_is_saved_as_its_sql_in_a_file_from_windows(project):
 COUNT, POSTS = made("query_data", "t1", sql=ALL_STATIONS), made("listPosts", "t2")
 JOIN = made("query_results", "t3", ["t1", "t2"], sql="SELECT * FROM t1, t2")
 ONE = "SELECT 1 AS stations"
+YEAR = time.gmtime().tm_year
 
 
 @pytest.mark.parametrize(
@@ -202,15 +203,30 @@ def test_sql_corrects_the_query_that_it_stands_for(project, calls, sql, saved):
         ([COUNT, made("listPosts", error="GET /posts -> 500")], [], "listPosts failed"),
         ([POSTS, JOIN], [], "no call is known for the table t1"),
         ([made("query_data", "t1", sql="SELECT '2026-11-01'")], [], "go out of date"),
+        ([made("query_data", "t1", sql=f"SELECT '{YEAR}-11'")], [], "go out of date"),
+        ([made("query_data", "t1", sql=f"SELECT {YEAR - 1} AS year")], [], "go out of date"),
+        ([made("listPosts", "t1", day=f"{YEAR}1130")], [], "go out of date"),
+        ([made("listPosts", "t1", since=int(time.time()) * 1000)], [], "go out of date"),
+        ([made("listPosts", "t1", day="2026-11-01")], ["--sql", "FROM t1"], "go out of date"),
+        ([made("listPosts", "t1", day="2026-11-01")], ["--question", "Today?"], "go out of date"),
+        ([made("query_data", "t1", sql="SELECT 'Ann' AS mine")], [], "who asked"),
     ],
 )
 def test_a_turn_that_cannot_be_saved_changes_nothing(project, server, calls, options, cause):
-    project.keep(*calls)
+    project.keep(*calls, user="ann")
     before = project.config.read_bytes()
     with pytest.raises(SpecwireError, match=cause):
         specwire("review", "abc", "--save", "fixed", *options)
     assert (project.config.read_bytes(), project.cases.exists()) == (before, False)
     assert server.requests == []
+
+
+@pytest.mark.parametrize("question", [f"Ann's in {YEAR - 1}?", f"ann在{YEAR - 1}年有多少？"])
+def test_dates_and_a_user_that_the_question_names_are_saved(project, question):
+    sql = f"SELECT '{YEAR - 1}-01-01' AS a, '{YEAR}-01-01' AS b, 'ann' AS planned, 1.{YEAR} AS n"
+    project.keep(made("query_data", "t1", sql=sql), user="ann", question=question)
+    specwire("review", "abc", "--save", "hers")
+    assert project.saved("hers")["questions"] == [question]
 
 
 def test_the_worst_come_first_and_then_what_is_asked_most(project):

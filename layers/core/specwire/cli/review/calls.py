@@ -131,7 +131,7 @@ def _renumbered(sql: str, names: Mapping[str, str]) -> str:
 
 
 def _as_toml(value: Any) -> Any:
-    """TOML has no null, and a text that starts with "$" would name a parameter."""
+    """TOML has no null or long number. A text that starts with "$" would name a parameter."""
     if isinstance(value, dict):
         return {key: _as_toml(each) for key, each in value.items() if each is not None}
     if isinstance(value, list):
@@ -140,4 +140,4 @@ def _as_toml(value: Any) -> Any:
         raise SpecwireError("an argument holds a null in a list, which TOML cannot write")
     if isinstance(value, str) and value.startswith("$"):
         return f"${value}"
-    return float(value) if isinstance(value, Decimal) else value
+    return str(value) if isinstance(value, Decimal) else value

@@ -2,8 +2,9 @@
 
 import asyncio
 import re
+import time
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, aclosing
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,10 @@ from specwire.settings import Settings, load_settings, validate_settings
 
 CASES = Path("evals/reviewed.toml")
 
-_DATE = re.compile(r"\b(\d{4})-\d\d-\d\d")
+_DATE = re.compile(
+    r"(?<![\d.])(?:(?P<unix>1\d{9})(?:\d{3})?|(?P<year>\d{4})(?:(?P<day>-\d\d-\d\d)|(?:\d\d){0,5}))(?!\d)"
+)
+_RECENT_YEARS = 10
 _SHOWN_CHARS = 2_000
 
 
@@ -39,8 +43,9 @@ def save_answer(
     tools = catalog_of(settings).tools
     calls = saved_calls(turn, sql, tools)
     if question is None:
-        _require_lasting_question(turn, [] if sql else calls)
+        _require_own_question(turn)
     question = " ".join((turn.question if question is None else question).split())
+    _require_lasting_calls(turn, jsontext.dumps(calls), f"{question} {sql or ''}")
     answer = {"description": question, "questions": [question], "calls": _one_a_line(calls)}
     cases = config.parent / CASES
     additions = {
@@ -61,21 +66,43 @@ def save_answer(
     print("Check the result above. Then commit both files, and restart or deploy.")
 
 
-def _require_lasting_question(turn: ReviewedTurn, calls: list[Json]) -> None:
-    """Whoever asks it later gets this answer, marked as verified."""
+def _require_own_question(turn: ReviewedTurn) -> None:
     advice = "Give a question that stands alone with --question"
     if not turn.question.strip():
         raise SpecwireError(f"this turn's question is not known. {advice}")
     if turn.follows:
         raise SpecwireError(f"this question may rest on earlier turns of its chat. {advice}")
-    for date in _DATE.finditer(jsontext.dumps(calls)):
+
+
+def _require_lasting_calls(turn: ReviewedTurn, calls: str, given: str) -> None:
+    """Whoever asks later gets this answer as verified, so it must not rest on who asked, or when.
+
+    `given` is the question, with any SQL of the operator's own.
+    """
+    for written, year in _years_in(calls, turn.asked_at):
         # A period may end on the first day of the next year.
-        if date[1] not in turn.question and str(int(date[1]) - 1) not in turn.question:
+        if not any(str(each) in given for each in (written, year, year - 1)):
             raise SpecwireError(
-                f"its calls hold the date {date[0]}, which the question does not, so the answer "
+                f"its calls hold the date {written}, which the question does not, so the answer "
                 "would go out of date. Give a query that counts from current_date with --sql, or "
                 "a question that names the dates with --question"
             )
+    user = (turn.user or "").lower()
+    is_in_calls = user and re.search(f"['\"%]{re.escape(user)}['\"%]", calls.lower())
+    if is_in_calls and not re.search(rf"(?a)(?<!\w){re.escape(user)}(?!\w)", given.lower()):
+        raise SpecwireError(
+            "its calls name the user who asked, so everyone would get that user's answer. Give "
+            "a question that names the user with --question"
+        )
+
+
+def _years_in(calls: str, asked_at: float) -> Iterator[tuple[str, int]]:
+    """Each date with its year. A bare number is one only if that year is recent."""
+    now = time.gmtime(asked_at).tm_year
+    for found in _DATE.finditer(calls):
+        year = int(found["year"] or time.gmtime(int(found["unix"])).tm_year)
+        if found["day"] or now - _RECENT_YEARS <= year <= now + 1:
+            yield found[0], year
 
 
 def _case(
