@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -36,9 +37,34 @@ def test_yaml_is_read_as_version_1_2(tmp_path):
     assert parameters["required"] == ["at"]
     enforced = compiled.plans["listShifts"]["arguments"]["properties"]
     assert json.dumps(enforced["at"]["enum"]) == json.dumps(
-        ["18:00", "NO", "on", "2024-01-01", 10, 31, 1000.0, "1_000", "7", "8", True, None, ".inf"]
+        [
+            "18:00",
+            "NO",
+            "on",
+            "2024-01-01",
+            "010",
+            31,
+            1000.0,
+            "1_000",
+            "7",
+            "8",
+            True,
+            None,
+            ".inf",
+        ]
     )
     assert list(compiled.plans["listShifts"]["responses"]) == ["200"]
+
+
+def test_a_code_with_a_leading_zero_keeps_it_unless_it_is_declared_a_number(tmp_path):
+    def enforced(schema):
+        compiled = compile_file(write(tmp_path, "a.yaml", re.sub(r"enum: .*", schema, YAML)))
+        return compiled.plans["listShifts"]["arguments"]["properties"]["at"]
+
+    # PyYAML writes the texts "07" and "08" so, since only the first looks octal.
+    assert enforced("{type: string, enum: ['07', 08]}")["enum"] == ["07", "08"]
+    numbers = {"type": "integer", "enum": [7, 8], "minimum": 1}
+    assert enforced("{type: integer, enum: [07, 08], minimum: 01}") == numbers
 
 
 JSON = json.dumps(document({"GET /a": op()}), indent="\t")

@@ -94,6 +94,6 @@ def as_declared(value: Any, schema: Json) -> Any:
         return json.dumps(value)
     if isinstance(value, str) and types and types <= {"integer", "number", "boolean"}:
         with suppress(ValueError):
-            parsed = json.loads(value, parse_constant=str)
+            parsed = int(value) if value.isdecimal() else json.loads(value, parse_constant=str)
             return parsed if isinstance(parsed, int | float) else value
     return value

@@ -103,11 +103,14 @@ def _float(text: str) -> float | str:
 
 
 def _plain_scalar(text: str) -> Any:
-    """YAML 1.2's core schema, in which 18:00, NO and 2024-01-01 are all text."""
+    """YAML 1.2's core schema, in which 18:00, NO and 2024-01-01 are all text.
+
+    So is 028 here. It is a code far more often than a number, and a declared type makes it one.
+    """
     if text in _WORDS:
         return _WORDS[text]
     number = _NUMBER.fullmatch(text)
-    if number is None:
+    if number is None or (text[0] == "0" and text[1:].isdecimal()):
         return text
     if number["decimal"] or number["based"]:
         return int(text, 10 if number["decimal"] else 0)
