@@ -38,3 +38,19 @@ async def test_they_are_hidden_and_reported_unless_they_are_revealed(tmp_path, c
     assert f"app:{HIDDEN}@db" in failed.error
     assert "MARKER" not in str(list(read.table.rows())) + caplog.text
     assert check.line() == "ok users: hidden as credentials: password"
+
+
+async def test_the_secret_stays_out_of_what_a_function_prints_or_logs(tmp_path, capfd):
+    (tmp_path / "loud.py").write_text(
+        "import logging, os\n"
+        "def fetch() -> None:\n"
+        "    print('the key is', os.environ['KEY'])\n"
+        "    logging.warning('GET /?k=%s', os.environ['KEY'])\n"
+    )
+    section = {"file": tmp_path / "loud.py", "reads": ["fetch"], "secret": "KEY", "timeout": 60}
+    settings = validate_settings({"python": {"loud": section}})
+    secrets = EnvironmentSecrets({"KEY": "marker-of-a-key"})
+    async with aclosing(local_runner(settings, compile_catalog(settings)[0], secrets)) as runner:
+        assert (await runner.run(ToolRequest("fetch", {}))).error is None
+    log = capfd.readouterr().err
+    assert (log.count("[redacted]"), "marker" in log) == (2, False)

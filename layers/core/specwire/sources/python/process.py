@@ -24,7 +24,7 @@ MAX_REPLY_BYTES = 64_000_000
 # Specwire's own libraries come last, so the user's dependencies win.
 _START = (
     "import json, sys; sys.path += json.loads(sys.argv[1]);"
-    "from specwire.sources.python.worker import main; main(sys.argv[2])"
+    "from specwire.sources.python.worker import main; main(*sys.argv[2:])"
 )
 
 
@@ -59,7 +59,7 @@ class Worker:
         self.variables = variables
         search_path = {"PYTHONPATH": str(program.installed or ""), "PYTHONUTF8": "1"}
         self._process = subprocess.Popen(
-            program.command(),
+            [*program.command(), *variables],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, **variables, **search_path},

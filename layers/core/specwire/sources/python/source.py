@@ -59,7 +59,7 @@ class PythonSource:
                 column
                 for column, kind in plan["columns"].items()
                 if kind != "boolean"
-                and credentials.hides((column,), is_number=kind in ("integer", "number"))
+                and credentials.hides((column,), is_number=kind in ("integer", "decimal"))
             ]
             if hidden:
                 text = f"{self.name}: hidden in {name}, as credentials: {listed(hidden)}"

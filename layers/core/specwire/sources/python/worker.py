@@ -3,10 +3,12 @@
 import asyncio
 import importlib.util
 import inspect
+import io
 import os
 import sys
 import traceback
 import typing
+from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
@@ -17,17 +19,32 @@ import typing_extensions
 
 from specwire.core import jsontext
 from specwire.core.errors import SettingsError, ToolError
+from specwire.core.redaction import Redactor
 from specwire.core.tools import Json
 from specwire.sources.python.functions import UserFunction
 from specwire.sources.python.values import to_json_value
 
 
-def main(file: str) -> None:
+class _Log(io.TextIOWrapper):
+    """Standard error without the secret, which a library may log as a part of a URL."""
+
+    def __init__(self, secrets: Iterable[str]) -> None:
+        super().__init__(sys.stderr.buffer, "utf-8", "backslashreplace", line_buffering=True)
+        self._redactor = Redactor()
+        self._redactor.learn(*secrets)
+
+    def write(self, text: str) -> int:
+        super().write(self._redactor.text(text))
+        return len(text)
+
+
+def main(file: str, *secret_names: str) -> None:
     """Its first reply says whether the module could be imported."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     # What the user's code prints goes to the log, and it can read no request.
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    sys.stdout = sys.stderr = _Log(os.environ[name] for name in secret_names)
 
     def send(reply: Json) -> None:
         sys.stdout.flush()
