@@ -77,6 +77,7 @@ def test_a_server_without_keys_refuses_a_proxy_that_rewrites_the_host(project):
         (KEYS + "anonymous = true", "::", "remove `anonymous`"),
         (KEYS, "", "takes an IP address"),
         (KEYS, "0.0.0.0", "saved chats"),
+        (KEYS, "127.0.0.1", "saved chats"),
     ],
 )
 def test_an_address_that_is_not_safe_to_serve_is_refused(project, tmp_path, access, host, cause):

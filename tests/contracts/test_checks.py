@@ -5,7 +5,7 @@ import tomllib
 
 import pytest
 
-from specwire.contracts.checks import CONCURRENCY, check_contracts
+from specwire.contracts.checks import CONCURRENCY, check_contracts, shared_advice
 from specwire.core.calls import ToolResult
 from specwire.core.errors import SettingsError
 from specwire.core.tools import Tool
@@ -211,3 +211,12 @@ async def test_a_404_for_a_guess_is_a_skip_that_says_what_to_set(api):
         "skip one: GET /orgs/4 -> 404, for a guessed org; "
         'under [apis.shop.operations.one] add: example = { org = "…" }'
     )
+
+
+async def test_an_argument_that_many_skipped_checks_lack_is_advised_once_for_their_api(api):
+    owner, ref = param("owner", "path", STRING), param("ref", "path", STRING)
+    reads = {f"GET /{{owner}}/r{n}": op(f"r{n}", owner) for n in range(5)}
+    api.compile(reads | {"GET /{owner}/x/{ref}": op("one", owner, ref)})
+    checks = await check_contracts(api.tools.values(), api)
+    [line] = shared_advice(api.tools, checks)
+    assert line.endswith('under [apis.shop] add: examples = { owner = "…" }')

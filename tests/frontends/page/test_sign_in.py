@@ -87,6 +87,7 @@ def test_a_sign_in_that_fails_says_why(chat, start):
     chat.button("Sign-in").click()
     chat.button("Continue").click()
     expect(alert).to_contain_text("was not accepted")
+    expect(alert).to_contain_text("issued for another audience")
     running.provider.kill()
     running.provider.wait()
     chat.button(CONTINUE).click()

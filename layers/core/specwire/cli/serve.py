@@ -44,7 +44,8 @@ def serve(
     if keys := settings.access.keys_secret:
         asyncio.run(ApiKeys(keys, secrets).load())
     catalog = options.catalog_of(settings)
-    state = options.state_folder(config, must_last=not address.is_loopback)
+    # On loopback too, which is where a reverse proxy on the same machine reaches it.
+    state = options.state_folder(config, must_last=bool(keys or settings.access.oidc))
     app = local_app(settings, catalog, secrets, state, on_loopback=address.is_loopback)
     log_from(logging.INFO)
     with listen(port, address) as listener, suppress(KeyboardInterrupt):

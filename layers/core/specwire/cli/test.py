@@ -55,7 +55,7 @@ def test(
 async def _run(settings: Settings) -> "list[Check]":
     from contextlib import aclosing
 
-    from specwire.contracts.checks import Check, check_contracts
+    from specwire.contracts.checks import Check, check_contracts, shared_advice
     from specwire.core.secrets import EnvironmentSecrets
     from specwire.frontends.channels.checks import check_channel
     from specwire.hosts.local.tools import local_runner, with_saved_answers
@@ -64,6 +64,8 @@ async def _run(settings: Settings) -> "list[Check]":
     async with aclosing(local_runner(settings, catalog, EnvironmentSecrets())) as runner:
         every = with_saved_answers(settings, catalog, runner)
         checks = await check_contracts(catalog.tools.values(), every)
+    for advice in shared_advice(catalog.tools, checks):
+        print(advice, file=sys.stderr)
     for name in settings.channels.in_use:
         finding = await check_channel(name, settings, EnvironmentSecrets())
         checks.append(Check(f"channels.{name}", [finding]))

@@ -15,7 +15,8 @@ import asyncio
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,6 +24,7 @@ from specwire.core.calls import Finding, RequestContext, ToolRequest, ToolResult
 from specwire.core.tools import Json, Tool, is_saved_answer
 
 CONCURRENCY = 8
+_MANY_CHECKS = 5
 _OUT_OF_TIME = ToolResult(error="timed out: the run reached its deadline before this check ended")
 _NOT_FOUND = re.compile(r"\S+ \S+ -> 404\b")
 _PLACEHOLDERS = {"integer": "1", "number": "1", "boolean": "true", "array": "[]", "object": "{}"}
@@ -68,6 +70,17 @@ async def check_contracts(
     return await _CheckRun(
         reads, runner, RequestContext(request_id=request_id, deadline=deadline)
     ).all()
+
+
+def shared_advice(tools: Mapping[str, Tool], checks: Iterable[Check]) -> Iterator[str]:
+    """For each API, the few examples that would let many of its skipped checks run."""
+    skipped = [tools[check.tool] for check in checks if check.skipped]
+    for source in dict.fromkeys(tool.source for tool in skipped):
+        own = [tool for tool in skipped if tool.source == source]
+        counts = Counter(each for tool in own for each in tool.check.get("missing", {}).items())
+        least = max(_MANY_CHECKS, len(own) / 3)
+        if common := dict(each for each, n in counts.items() if n >= least and each[0] != "id"):
+            yield f"To run many more checks, under [{source}] add: examples = {_table(common)}"
 
 
 @dataclass(frozen=True)
@@ -162,11 +175,13 @@ def _skipped(tool: Tool, reason: str) -> _Finished:
 def _advice(tool: Tool) -> str:
     if is_saved_answer(tool):
         return f"under [{tool.source}] give {', '.join(_unset_arguments(tool))}: examples = […]"
-    pairs = ", ".join(
-        f"{_toml_key(name)} = " + _PLACEHOLDERS.get(kind, '"…"')
-        for name, kind in _unset_arguments(tool).items()
-    )
-    return f"under [{tool.source}.operations.{tool.name}] add: example = {{ {pairs} }}"
+    example = _table(_unset_arguments(tool))
+    return f"under [{tool.source}.operations.{tool.name}] add: example = {example}"
+
+
+def _table(kinds: Mapping[str, str]) -> str:
+    pairs = (f"{_toml_key(name)} = " + _PLACEHOLDERS.get(kinds[name], '"…"') for name in kinds)
+    return f"{{ {', '.join(pairs)} }}"
 
 
 def _toml_key(name: str) -> str:

@@ -12,7 +12,9 @@ export class Refusal extends Error {
   constructor(code, status = 0, retryAfter = 0, said = undefined) {
     const known = /** @type {Record<string, string>} */ (WORDS.refusals)[code];
     const reason = known ?? said ?? WORDS.httpError(status);
-    super(retryAfter ? `${reason} ${WORDS.wait(retryAfter)}` : reason);
+    // The operator needs the router's reason in order to mend the setup.
+    const detail = said && ["invalid_token", "insufficient_scope"].includes(code) ? ` (${said})` : "";
+    super(retryAfter ? `${reason} ${WORDS.wait(retryAfter)}` : reason + detail);
     this.code = code;
     this.status = status;
   }
