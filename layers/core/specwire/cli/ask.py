@@ -4,7 +4,6 @@ import asyncio
 import logging
 import signal
 import sys
-from contextlib import aclosing
 from itertools import chain, count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,7 @@ import typer
 
 from specwire.access.caller import Caller
 from specwire.cli import options
-from specwire.cli.logs import log_from
+from specwire.cli.output import log_from
 from specwire.core.errors import RequestError, SettingsError, StoreError
 from specwire.core.secrets import EnvironmentSecrets
 from specwire.data.uploads.upload import MAX_UPLOAD_BYTES, Upload, Uploads
@@ -28,9 +27,7 @@ if TYPE_CHECKING:
 def ask(
     question: str,
     user: options.User = None,
-    group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A group that the user is in.")
-    ] = None,
+    group: options.Groups = None,
     file: Annotated[
         list[Path] | None,
         typer.Option(
@@ -59,11 +56,10 @@ def _upload(path: Path) -> Upload:
 
 async def _ask(settings: Settings, question: str, caller: Caller, files: list[Upload]) -> bool:
     from specwire.hosts.local.app import local_assistant
-    from specwire.hosts.local.tools import local_runner
 
     secrets, catalog = EnvironmentSecrets(), options.catalog_of(settings)
     async with (
-        aclosing(local_runner(settings, catalog, secrets)) as runner,
+        options.runner_of(settings, catalog) as runner,
         local_assistant(settings, catalog, runner, secrets) as assistant,
     ):
         return await _converse(assistant, question, caller, files)

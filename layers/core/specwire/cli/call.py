@@ -1,5 +1,6 @@
 """`specwire call`: runs one tool, with no model choosing it."""
 
+import asyncio
 import sys
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -7,14 +8,13 @@ from typing import Annotated
 
 import typer
 
-from specwire.cli.options import BaseUrl, Config, OpenApi, User, Writes, settings_from
-from specwire.cli.output import print_json
+from specwire.cli.options import BaseUrl, Config, OpenApi, User, Writes, runner_of, settings_from
+from specwire.cli.output import print_json, printable
 from specwire.core import jsontext
 from specwire.core.calls import RequestContext, ToolRequest, ToolResult
 from specwire.core.catalog import Catalog
 from specwire.core.errors import SettingsError, ToolError
 from specwire.core.report import ReportLine
-from specwire.core.secrets import EnvironmentSecrets
 from specwire.core.tools import Json
 from specwire.settings import Settings
 
@@ -29,8 +29,6 @@ def call(
     writes: Writes = None,
 ) -> None:
     """Run one tool and print its result as JSON. Typing a write here approves it."""
-    import asyncio
-
     from specwire.stack.compiler import compile_catalog
 
     request = ToolRequest(tool, _parsed(arguments), RequestContext(caller=user))
@@ -43,8 +41,7 @@ def call(
         doubt = "\nThe write may have taken effect: look before you repeat it."
         raise ToolError(result.error + (doubt if result.uncertain else ""))
     for line in _summary(result):
-        # These quote the API, which must not be able to send the terminal commands.
-        print("".join(c if c.isprintable() else " " for c in line), file=sys.stderr)
+        print(printable(line), file=sys.stderr)
     print_json(result.result, compact=not sys.stdout.isatty())
 
 
@@ -83,11 +80,10 @@ def _no_such_tool(name: str, catalog: Catalog, report: list[ReportLine]) -> str:
 
 
 async def _run(settings: Settings, catalog: Catalog, request: ToolRequest) -> ToolResult:
-    from contextlib import aclosing
 
-    from specwire.hosts.local.tools import local_runner, with_saved_answers
+    from specwire.hosts.local.tools import with_saved_answers
 
-    async with aclosing(local_runner(settings, catalog, EnvironmentSecrets())) as runner:
+    async with runner_of(settings, catalog) as runner:
         # A fault of the settings has another exit status than a failed call.
         if request.tool not in settings.answers:
             await runner.check_settings(request.tool)

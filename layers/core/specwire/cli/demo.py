@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from specwire.cli import options
-from specwire.cli.logs import log_from
+from specwire.cli.output import log_from
 
 if TYPE_CHECKING:
     from specwire.demo.systems import ExampleSystems

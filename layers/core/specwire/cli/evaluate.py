@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import asynccontextmanager
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from specwire.cli import options
-from specwire.cli.logs import log_from
-from specwire.cli.output import print_json
+from specwire.cli.output import log_from, print_json
 from specwire.core.catalog import Catalog
 from specwire.core.errors import SettingsError
 from specwire.core.secrets import EnvironmentSecrets
@@ -103,11 +102,10 @@ async def _score_all(
 async def _local(settings: Settings, catalog: Catalog) -> AsyncIterator["Answerer"]:
     from specwire.evals.answerers import DryRunWrites, LocalAnswerer
     from specwire.hosts.local.app import local_assistant
-    from specwire.hosts.local.tools import local_runner
 
     secrets = EnvironmentSecrets()
     groups = frozenset(group for tool in catalog.tools.values() for group in tool.groups)
-    async with aclosing(local_runner(settings, catalog, secrets)) as runner:
+    async with options.runner_of(settings, catalog) as runner:
         harmless = DryRunWrites(runner, catalog.tools)
         async with local_assistant(settings, catalog, harmless, secrets) as assistant:
             yield LocalAnswerer(assistant, groups)

@@ -1,5 +1,6 @@
 """`specwire init`."""
 
+import asyncio
 import re
 import sys
 import tempfile
@@ -45,8 +46,6 @@ def init(
     model: ModelName = None,
 ) -> None:
     """Write a new, deployable project around an OpenAPI document, a database, or both."""
-    import asyncio
-
     from specwire.stack.project import stack_name, write_project
     from specwire.stack.starter import DATABASE_SECRET
 
@@ -95,8 +94,6 @@ def init(
 
 def _document(given: str, downloads: Path) -> tuple[Path, str | None]:
     """The document's file, and the server that its URL implies, if it names none itself."""
-    import asyncio
-
     if not given.lower().startswith(("http://", "https://")):
         return Path(given), None
     from specwire.stack.download import download_document

@@ -30,19 +30,9 @@ app = typer.Typer(
     # Its tracebacks can print local variables, and so secrets.
     pretty_exceptions_enable=False,
 )
-app.command()(demo)
-app.command()(generate)
-app.command()(call)
-app.command()(test)
-app.command()(ask)
-app.command()(serve)
-app.command()(mcp)
-app.command()(report)
+for command in (demo, generate, call, test, ask, serve, mcp, report, review, init, build, upgrade):
+    app.command()(command)
 app.command("eval")(evaluate)
-app.command()(review)
-app.command()(init)
-app.command()(build)
-app.command()(upgrade)
 app.add_typer(secrets, name="secrets")
 
 

@@ -4,23 +4,19 @@ import asyncio
 import logging
 import os
 import sys
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, BinaryIO
-
-import typer
+from typing import BinaryIO
 
 from specwire.access.caller import Caller
 from specwire.cli import options
-from specwire.cli.logs import log_from
+from specwire.cli.output import log_from
 from specwire.settings import Settings
 
 
 def mcp(
     user: options.User = None,
-    group: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="A group that the user is in.")
-    ] = None,
+    group: options.Groups = None,
     config: options.Config = None,
     openapi: options.OpenApi = None,
     base_url: options.BaseUrl = None,
@@ -49,16 +45,14 @@ async def _serve(
     settings: Settings, config: Path | None, caller: Caller, source: BinaryIO, output: BinaryIO
 ) -> None:
     from specwire.access.budgets import Budgets
-    from specwire.core.secrets import EnvironmentSecrets
     from specwire.core.store import MemoryStore
     from specwire.data.files import TemporaryFiles
     from specwire.frontends.mcp.server import McpServer
     from specwire.frontends.mcp.stdio import StdioConnection
-    from specwire.hosts.local.tools import local_runner
     from specwire.tools.service import ToolService
 
     catalog, store, access = options.catalog_of(settings), MemoryStore(), settings.access
-    async with aclosing(local_runner(settings, catalog, EnvironmentSecrets())) as runner:
+    async with options.runner_of(settings, catalog) as runner:
         tools = ToolService(settings, catalog.tools, catalog.index, runner, store, TemporaryFiles())
         budgets = Budgets(access, settings.chat.timezone, store)
         server = McpServer(settings.chat, tools, budgets, store)

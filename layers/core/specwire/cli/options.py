@@ -1,6 +1,8 @@
 """The options that commands share, and the settings that they add up to."""
 
+import asyncio
 import os
+from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,10 +10,12 @@ import typer
 
 from specwire.core.catalog import Catalog
 from specwire.core.errors import SettingsError, StoreError
+from specwire.core.secrets import EnvironmentSecrets
 from specwire.settings import Settings, load_settings, validate_settings
 
 if TYPE_CHECKING:
     from specwire.hosts.local.state import StateFolder
+    from specwire.hosts.local.tools import LocalRunner
 
 DEFAULT_CONFIG = Path("specwire.toml")
 
@@ -39,6 +43,15 @@ Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 picks 
 User = Annotated[
     str | None, typer.Option("--user", metavar="NAME", help="Who asks, for row-level security.")
 ]
+Groups = Annotated[
+    list[str] | None, typer.Option("--group", metavar="NAME", help="A group that the user is in.")
+]
+
+
+def runner_of(settings: Settings, catalog: Catalog) -> "aclosing[LocalRunner]":
+    from specwire.hosts.local.tools import local_runner
+
+    return aclosing(local_runner(settings, catalog, EnvironmentSecrets()))
 
 
 def catalog_of(settings: Settings) -> Catalog:
@@ -86,8 +99,6 @@ def model_settings(configured: dict[str, Any], url: str | None, name: str | None
 
 def state_folder(config: Path | None, *, must_last: bool = False) -> "StateFolder":
     """`.specwire/` beside the settings. From now on, what expires in it is deleted."""
-    import asyncio
-
     from specwire.hosts.local.state import StateFolder
 
     state = StateFolder(_state_path(config, must_last=must_last))

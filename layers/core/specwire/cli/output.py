@@ -1,5 +1,6 @@
-"""Prints a command's result."""
+"""What a command prints: its result, text that others wrote, and its log."""
 
+import logging
 import sys
 from typing import Any
 
@@ -11,3 +12,19 @@ def print_json(value: Any, *, compact: bool = False) -> None:
     escaped = sys.stdout.encoding.lower() != "utf-8"
     layout: dict[str, Any] = {} if compact else {"indent": 2, "separators": (",", ": ")}
     print(jsontext.dumps(value, ensure_ascii=escaped, **layout))
+
+
+def printable(text: str) -> str:
+    """An API or a user wrote it, and neither must be able to send the terminal commands."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
+def log_from(level: int) -> None:
+    """To standard error, in the same JSON as on Lambda."""
+    from specwire.telemetry.logs import LineFormatter
+
+    handler = logging.StreamHandler()
+    handler.setFormatter(LineFormatter(location=None))
+    # Only Specwire's own level is lowered: httpx logs URLs, which may hold an API's key.
+    logging.getLogger().addHandler(handler)
+    logging.getLogger("specwire").setLevel(level)

@@ -1,5 +1,6 @@
 """`specwire report`."""
 
+import asyncio
 import logging
 import sys
 import time
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from specwire.cli import options
-from specwire.cli.logs import log_from
+from specwire.cli.output import log_from, printable
 from specwire.core.errors import SettingsError, SpecwireError
 from specwire.settings import Settings
 
@@ -29,8 +30,6 @@ def report(
     config: options.Config = None,
 ) -> None:
     """Post a report to its chats now."""
-    import asyncio
-
     settings = options.settings_from(config)
     if name not in settings.reports:
         known = ", ".join(settings.reports) or "none"
@@ -38,23 +37,19 @@ def report(
     log_from(logging.ERROR)
     state = options.state_folder(config) if dry_run else None
     if problems := asyncio.run(_run(settings, name, state)):
-        # These may quote an API, which must not be able to send the terminal commands.
-        lines = ("".join(c if c.isprintable() else " " for c in each) for each in problems)
-        raise SpecwireError("\n".join(f"{name}: {line}" for line in lines))
+        raise SpecwireError("\n".join(f"{name}: {printable(each)}" for each in problems))
 
 
 async def _run(settings: Settings, name: str, dry_run: "StateFolder | None") -> list[str]:
-    from contextlib import aclosing
     from uuid import uuid4
 
     from specwire.core.secrets import EnvironmentSecrets
     from specwire.core.store import MemoryStore
     from specwire.frontends.reports.delivery import Delivery
     from specwire.frontends.reports.editions import Editions
-    from specwire.hosts.local.tools import local_runner
 
     catalog, secrets = options.catalog_of(settings), EnvironmentSecrets()
-    async with aclosing(local_runner(settings, catalog, secrets)) as runner:
+    async with options.runner_of(settings, catalog) as runner:
         editions = Editions(settings, catalog.tools, runner, name, str(uuid4()))
         if dry_run:
             return await _write_all(editions, dry_run)

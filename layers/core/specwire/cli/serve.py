@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from specwire.cli import options
-from specwire.cli.logs import log_from
+from specwire.cli.output import log_from
 from specwire.core.errors import SettingsError
 from specwire.settings import AccessSettings
 

@@ -1,5 +1,7 @@
 """Reads specwire.toml, and words what is wrong with it."""
 
+import re
+import ssl
 import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +15,7 @@ from specwire.settings.sections import Settings
 
 Shape = TypeVar("Shape", bound=Section)
 
+_CERTIFICATE = r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----"
 _TOML_WORDS = {
     "missing": "is missing",
     "tuple_type": 'must be a list, such as ["a", "b"]',
@@ -43,6 +46,19 @@ def validate_settings(
 ) -> Settings:
     """Paths in `given` are relative to `folder`, and errors start with `origin`."""
     return _validated(Settings, given, origin, folder)
+
+
+def read_certificates(section: str, bundle: Path) -> str:
+    """The certificates alone. Every function can read the layer, so no private key may enter it."""
+    place = f"[{section}] ca_bundle: {bundle}"
+    try:
+        found = "\n".join(re.findall(_CERTIFICATE, bundle.read_text("utf-8", "replace")))
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=found)
+    except (ssl.SSLError, ValueError):
+        raise SettingsError(f"{place} holds no PEM certificate") from None
+    except OSError as error:
+        raise SettingsError(f"{place}: {error.strerror}") from None
+    return f"{found}\n"
 
 
 def _validated(shape: type[Shape], given: dict[str, Any], origin: str, folder: Path) -> Shape:

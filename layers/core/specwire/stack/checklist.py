@@ -199,8 +199,6 @@ class _Checklist:
         }
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": parameters}
         response = await self._client.post("mcp", json=request, headers=headers)
-        if response.status_code == 404:
-            raise _FailedError("the router has no /mcp. Run `specwire upgrade`, and deploy again")
         if (found := _field(response.content, "result", field)) is None:
             raise self._unexpected(response)
         return found

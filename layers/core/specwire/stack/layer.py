@@ -1,21 +1,19 @@
 """Puts Specwire and the compiled project into a layer. The layer's Makefile runs this."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
 from specwire.core.catalog import write_catalog
-from specwire.core.errors import SettingsError, SpecwireError
+from specwire.core.errors import SpecwireError
 from specwire.settings import load_settings
+from specwire.settings.file import read_certificates
 from specwire.stack.build import require_fresh
 from specwire.stack.compiler import compile_catalog
 from specwire.stack.functions import functions_by_tool
 from specwire.stack.python import copy_code
 from specwire.stack.resources import generated_keys
 from specwire.stack.sources import copy_package
-
-_CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----")
 
 
 def write_layer(project: Path, site: Path) -> None:
@@ -35,7 +33,7 @@ def write_layer(project: Path, site: Path) -> None:
         if database.ca_bundle:
             copy = deployed["databases"][name]["ca_bundle"] = f"{name}.pem"
             (compiled / copy).write_text(
-                read_certificates(name, database.ca_bundle), encoding="ascii"
+                read_certificates(f"databases.{name}", database.ca_bundle), encoding="ascii"
             )
     for name, source in settings.python.items():
         copy_code(name, source.file, project, compiled / "python" / name)
@@ -50,18 +48,6 @@ def write_layer(project: Path, site: Path) -> None:
     }
     for name, value in files.items():
         (compiled / name).write_text(json.dumps(value), encoding="ascii")
-
-
-def read_certificates(database: str, bundle: Path) -> str:
-    """The certificates alone. Every function can read the layer, so no private key may enter it."""
-    place = f"[databases.{database}] ca_bundle: {bundle}"
-    try:
-        found = _CERTIFICATE.findall(bundle.read_text(encoding="utf-8", errors="replace"))
-    except OSError as error:
-        raise SettingsError(f"{place}: {error.strerror}") from None
-    if not found:
-        raise SettingsError(f"{place}: it holds no PEM certificate")
-    return "\n".join([*found, ""])
 
 
 if __name__ == "__main__":

@@ -11,12 +11,12 @@ from specwire.core.catalog import Catalog
 from specwire.core.errors import SettingsError, SpecwireError
 from specwire.core.report import condensed
 from specwire.settings import Settings, load_settings
+from specwire.settings.file import read_certificates
 from specwire.sources.openapi.compiler.document import Document
 from specwire.stack import starter
 from specwire.stack.build import TOOLS_FILE, stale_files
 from specwire.stack.compiler import compile_catalog
 from specwire.stack.functions import LONGEST_STACK_NAME, functions_by_tool
-from specwire.stack.layer import read_certificates
 from specwire.stack.origin import PACKAGE, RECORD, Origin
 from specwire.stack.references import copy_document
 from specwire.stack.sources import copy_package, project_file
@@ -78,7 +78,7 @@ def _add_sources(draft: Path, stack: str, settings: Settings, database: Survey |
     if database:
         bundle = _DATABASE_BUNDLE if database.ca_bundle else None
         if database.ca_bundle:
-            certificates = read_certificates("main", database.ca_bundle)
+            certificates = read_certificates("databases.main", database.ca_bundle)
             (draft / _DATABASE_BUNDLE).write_text(certificates, encoding="ascii")
         text += starter.database_section(database.engine, database.tables, bundle)
         notes += database.notes

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
+from specwire.cli.output import printable
 from specwire.core import jsontext
 from specwire.core.tools import Json
 from specwire.data.records import RecordedCall
@@ -24,7 +25,7 @@ def summary(turns: Sequence[ReviewedTurn]) -> str:
     blocks = list(map(describe, _worst_first(turns)))
     if frequent := _frequent(turns):
         lines = (f"{e['count']:>5}  {e['id']}  {' '.join(e['question'].split())}" for e in frequent)
-        blocks.append(printable("\n".join(["The most frequent questions", *lines])))
+        blocks.append("\n".join(["The most frequent questions", *map(printable, lines)]))
     return "\n\n".join(blocks)
 
 
@@ -53,12 +54,7 @@ def describe(turn: ReviewedTurn) -> str:
         for label, text in fields
         for number, line in enumerate(text.strip().splitlines())
     ]
-    return printable("\n".join(["  ".join(filter(None, heading)), *lines]))
-
-
-def printable(text: str) -> str:
-    """Users wrote it, and they must not be able to send the terminal commands."""
-    return "".join(each if each.isprintable() or each == "\n" else " " for each in text)
+    return "\n".join(map(printable, ["  ".join(filter(None, heading)), *lines]))
 
 
 def _call_fields(label: str, call: RecordedCall) -> Iterator[tuple[str, str]]:

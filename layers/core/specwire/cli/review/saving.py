@@ -5,23 +5,22 @@ import re
 import time
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, aclosing
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from specwire.cli.options import catalog_of
+from specwire.cli.options import catalog_of, runner_of
+from specwire.cli.output import printable
 from specwire.cli.review.calls import saved_calls
-from specwire.cli.review.listing import printable
 from specwire.core import jsontext
 from specwire.core.calls import RequestContext, ToolRequest, ToolResult
 from specwire.core.errors import SettingsError, SpecwireError
-from specwire.core.secrets import EnvironmentSecrets
 from specwire.core.sql_tool import is_database
 from specwire.core.tools import Json, Tool
 from specwire.data.reviews import ReviewedTurn
-from specwire.hosts.local.tools import local_runner, with_saved_answers
+from specwire.hosts.local.tools import with_saved_answers
 from specwire.settings import Settings, load_settings, validate_settings
 
 CASES = Path("evals/reviewed.toml")
@@ -151,6 +150,6 @@ def _append(texts: Mapping[Path, bytes]) -> None:
 
 async def _run(settings: Settings, name: str, user: str | None) -> ToolResult:
     catalog = catalog_of(settings)
-    async with aclosing(local_runner(settings, catalog, EnvironmentSecrets())) as runner:
+    async with runner_of(settings, catalog) as runner:
         request = ToolRequest(name, {}, RequestContext(caller=user))
         return await with_saved_answers(settings, catalog, runner).run(request)

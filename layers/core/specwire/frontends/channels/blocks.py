@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from specwire.core.tools import Json
+from specwire.core.truncation import both_ends
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -78,12 +79,6 @@ Piece = Text | Code | Note | Table | Buttons
 
 def without_pings(text: str) -> str:
     return _PING.sub(rf"\g<0>{JOINER}", text)
-
-
-def shortened(text: str, most: int) -> str:
-    """It keeps both ends, since names often differ only at the end."""
-    half = (most - 1) // 2
-    return text if len(text) <= most else f"{text[: most - 1 - half]}…{text[-half:]}"
 
 
 def from_markdown(markdown: str) -> list[Piece]:
@@ -165,7 +160,7 @@ def _table_pieces(table: Table) -> Iterator[Table]:
     for first in range(1, max(len(table.header), 2), _TABLE_COLUMNS - 1):
         columns = [0, *range(first, min(first + _TABLE_COLUMNS - 1, len(table.header)))]
         header, *rows = [
-            [shortened(row[column], _CELL_CHARS) for column in columns]
+            [both_ends(row[column], _CELL_CHARS) for column in columns]
             for row in [table.header, *table.rows]
         ]
         piece, used = Table(header, [], [table.is_number[column] for column in columns]), 0

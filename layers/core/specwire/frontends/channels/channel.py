@@ -102,7 +102,7 @@ class Channel(ABC):
         """The piece in the application's own form, in which it pings nobody."""
 
     @abstractmethod
-    def chart(self, chart: "Chart") -> Json | None:
+    def chart(self, drawn: "Chart") -> Json | None:
         """None if the application cannot draw all of it."""
 
     @abstractmethod

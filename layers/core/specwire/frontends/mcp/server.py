@@ -151,10 +151,8 @@ class McpServer:
         state, responses = request.params.get("requestState"), request.params.get("inputResponses")
         if state is not None and (settled := await form.settle(state, responses)):
             return settled
-        if request.is_stateless:
-            if protocol.can_show_forms(request.meta("clientCapabilities")):
-                return await form.ask(await toolset.step(call), self.settings.language)
-        elif client.shows_forms:
+        declares_forms = protocol.can_show_forms(request.meta("clientCapabilities"))
+        if declares_forms if request.is_stateless else client.shows_forms:
             return await form.ask(await toolset.step(call), self.settings.language)
         reason = (
             f"{call.name} was not run. It needs the user's approval, and this client cannot be "

@@ -5,7 +5,6 @@ Every value goes as text, since JavaScript would round a long number and reorder
 
 import logging
 import time
-import unicodedata
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Any
 
@@ -144,9 +143,4 @@ def _fields(path: list[str], value: Any) -> Iterator[Json]:
 
 def _visible(text: str) -> str:
     """Spells out the characters that cannot be seen, or that could reorder those around them."""
-    return "".join(
-        each
-        if each.isprintable() or each == "\n" or unicodedata.category(each) == "Zs"
-        else ascii(each)[1:-1]
-        for each in text
-    )
+    return "\n".join(map(jsontext.visible, text.split("\n")))

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -11,7 +11,7 @@ import httpx
 
 from specwire.core.tools import Json
 from specwire.core.transport import retry_after
-from specwire.frontends.channels.blocks import File, Piece
+from specwire.frontends.channels.blocks import File
 from specwire.frontends.channels.channel import (
     Attachment,
     Channel,
@@ -24,9 +24,6 @@ from specwire.frontends.channels.channel import (
 from specwire.frontends.channels.feishu import elements as cards
 from specwire.frontends.channels.feishu import events
 
-if TYPE_CHECKING:
-    from specwire.data.charts.data import Chart
-
 _TOO_FAST = (99991400, 230020)  # for the application, and for one chat
 _BAD_TOKEN = (99991663, 99991664, 99991665, 99991666, 99991668)
 _NOT_IN_CONTACTS = 41050
@@ -38,6 +35,8 @@ class Feishu(Channel):
     name = "feishu"
     secret_keys = ("app_id", "app_secret", "encrypt_key", "verification_token")
     message_bytes = cards.ELEMENT_BYTES
+    element = staticmethod(cards.element)
+    chart = staticmethod(cards.chart)
 
     _token = ("", 0.0)  # with the time until which it is used
     _bot: Json | None = None
@@ -70,12 +69,6 @@ class Feishu(Channel):
         if response.status_code != 200:
             raise _refusal(attachment.address, response)
         return response.content
-
-    def element(self, piece: Piece) -> Json:
-        return cards.element(piece)
-
-    def chart(self, chart: "Chart") -> Json | None:
-        return cards.chart(chart)
 
     async def post(self, place: Place, elements: list[Json], summary: str) -> Posted:
         return await self._send(place, "interactive", cards.card(elements, summary))

@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from specwire.core.tools import Json
+from specwire.core.truncation import both_ends
 from specwire.frontends.channels.blocks import (
     JOINER,
     Button,
@@ -14,7 +15,6 @@ from specwire.frontends.channels.blocks import (
     Piece,
     Table,
     Text,
-    shortened,
     without_pings,
 )
 from specwire.frontends.channels.channel import size_of
@@ -96,7 +96,7 @@ def _button(button: Button) -> Json:
     return {
         "tag": "button",
         "type": "default",
-        "text": _plain(shortened(button.label, _BUTTON_CHARS)),
+        "text": _plain(both_ends(button.label, _BUTTON_CHARS)),
         "behaviors": [{"type": "callback", "value": button.value}],
     }
 

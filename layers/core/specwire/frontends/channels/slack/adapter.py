@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
 
 from specwire.core.tools import Json
-from specwire.frontends.channels.blocks import JOINER, File, Piece
+from specwire.frontends.channels.blocks import JOINER, File
 from specwire.frontends.channels.channel import (
     Attachment,
     Channel,
@@ -20,9 +20,6 @@ from specwire.frontends.channels.channel import (
     json_of,
 )
 from specwire.frontends.channels.slack import elements, events
-
-if TYPE_CHECKING:
-    from specwire.data.charts.data import Chart
 
 SCOPES = (
     "app_mentions:read",
@@ -44,6 +41,8 @@ class Slack(Channel):
     name = "slack"
     secret_keys = ("signing_secret", "bot_token")
     message_bytes = 11_500
+    element = staticmethod(elements.element)
+    chart = staticmethod(elements.chart)
 
     _identity: Json | None = None
 
@@ -85,12 +84,6 @@ class Slack(Channel):
         if response.status_code != 200 or "text/html" in response.headers.get("content-type", ""):
             raise ChannelError("slack did not give the file: check the scope files:read")
         return response.content
-
-    def element(self, piece: Piece) -> Json:
-        return elements.element(piece)
-
-    def chart(self, chart: "Chart") -> Json | None:
-        return elements.chart(chart)
 
     async def post(self, place: Place, elements: list[Json], summary: str) -> Posted:
         posted = await self._call(

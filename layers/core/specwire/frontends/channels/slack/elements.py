@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING
 
 from specwire.core.tools import Json
+from specwire.core.truncation import both_ends
 from specwire.frontends.channels.blocks import (
     Button,
     Buttons,
@@ -13,7 +14,6 @@ from specwire.frontends.channels.blocks import (
     Piece,
     Table,
     Text,
-    shortened,
     without_pings,
 )
 
@@ -75,7 +75,7 @@ def chart(drawn: "Chart") -> Json | None:
 
 
 def _label(text: str, most: int) -> str:
-    return shortened(without_pings(text), most)
+    return both_ends(without_pings(text), most)
 
 
 def _literal(kind: str, text: str) -> Json:

@@ -94,6 +94,31 @@ def endpoints_of(document: Document, leave_out: Warn) -> Iterator[Endpoint]:
             yield Endpoint(method, key, item, declared)
 
 
+class SiblingPaths:
+    """Finds the values with which one operation's path would be another's, such as /users/me."""
+
+    def __init__(self, endpoints: list[Endpoint]) -> None:
+        self._literals: dict[tuple[str, ...], list[str]] = {}
+        for segment, key in (each for endpoint in endpoints for each in _segments(endpoint)):
+            if "{" not in segment:
+                self._literals.setdefault(key, []).append(segment)
+
+    def of(self, endpoint: Endpoint) -> dict[str, list[str]]:
+        return {
+            placeholder[1]: self._literals[key]
+            for segment, key in _segments(endpoint)
+            if key in self._literals and (placeholder := PLACEHOLDER.fullmatch(segment))
+        }
+
+
+def _segments(endpoint: Endpoint) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each segment of the path, with a key that is equal for paths that differ only there."""
+    segments = endpoint.path.rstrip("/").split("/")
+    outline = [PLACEHOLDER.sub("{}", segment) for segment in segments]
+    for index, segment in enumerate(segments):
+        yield segment, (endpoint.method, *outline[:index], "/", *outline[index + 1 :])
+
+
 def server_url(document: Document, endpoint: Endpoint) -> str:
     """The first server's URL, which may be relative or empty."""
     if document.is_swagger:

@@ -1,16 +1,14 @@
 """Makes one operation into its tool and its plan."""
 
 import json
-import re
-import ssl
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from specwire.core.errors import SettingsError
 from specwire.core.tools import Json, Tool
 from specwire.settings.apis import ApiSettings
+from specwire.settings.file import read_certificates
 from specwire.sources.openapi.compiler import swagger
 from specwire.sources.openapi.compiler.aliases import use_plain_names
 from specwire.sources.openapi.compiler.arguments import (
@@ -29,8 +27,8 @@ from specwire.sources.openapi.compiler.descriptions import (
 )
 from specwire.sources.openapi.compiler.document import Document, UnusableOperationError
 from specwire.sources.openapi.compiler.endpoints import (
-    PLACEHOLDER,
     Endpoint,
+    SiblingPaths,
     is_absolute,
     server_url,
 )
@@ -48,8 +46,6 @@ from specwire.sources.openapi.compiler.security import Security
 from specwire.sources.openapi.compiler.selection import OperationSelector, no_match_error
 from specwire.sources.openapi.compiler.simplifier import MAX_TOOL_BYTES, model_parameters
 from specwire.sources.openapi.plan import ALL_PAGES, Plan, SuccessRule
-
-_CERTIFICATE = re.compile(r"-+BEGIN CERTIFICATE-+[A-Za-z0-9+/=\s]+-+END CERTIFICATE-+\n?")
 
 
 class Planner:
@@ -71,8 +67,9 @@ class Planner:
         self._bodies = BodyReader(document, self._requests)
         self._security = Security(document, settings, warn)
         self._credentials, self._wording = CredentialFinder(), Wording(endpoints)
-        self._literals = _literal_segments(endpoints)
-        self._ca_bundle = _read_ca_bundle(api, settings)
+        self._paths = SiblingPaths(endpoints)
+        bundle = settings.ca_bundle
+        self._ca_bundle = read_certificates(f"apis.{api}", bundle) if bundle else None
 
     def make(self, endpoint: Endpoint, name: str, warn: Warn) -> tuple[Tool, Plan, list[str]]:
         """With the declared fields that are hidden. `warn` is for this operation alone."""
@@ -109,15 +106,11 @@ class Planner:
 
     def _returns(self, endpoint: Endpoint, plan: Plan, responses: DeclaredResponses) -> str:
         def in_its_list() -> Collection[str]:
-            if (listing := self._wording.list_of(endpoint)) is None:
-                return ()
             with suppress(UnusableOperationError, ValueError):
-                operation = self._as_openapi_3(listing, _ignore)
-                return (
-                    read_responses(self._document, self._responses, operation, _ignore)
-                    .record()
-                    .allowed
-                )
+                if listing := self._wording.list_of(endpoint):
+                    operation = self._as_openapi_3(listing, _ignore)
+                    listed = read_responses(self._document, self._responses, operation, _ignore)
+                    return listed.record().allowed
             return ()
 
         return returned_fields(responses.record(), plan["selected_fields"], in_its_list)
@@ -130,10 +123,11 @@ class Planner:
         operation = self._document.follow(endpoint.declared, "an operation")
         declared = declared_parameters(self._document, replace(endpoint, declared=operation), warn)
         parameters = [each for each in declared if not self._security.supplies(each)]
-        if self._document.is_swagger:
+        is_half_converted = "requestBody" not in operation and any(
+            map(swagger.is_in_the_body, parameters)
+        )
+        if self._document.is_swagger or is_half_converted:
             return swagger.upgrade(self._document, operation, parameters, warn)
-        if "requestBody" not in operation and any(map(swagger.is_in_the_body, parameters)):
-            return swagger.upgrade(self._document, operation, parameters, warn)  # half converted
         return operation | {"parameters": parameters}
 
     def _plan(
@@ -157,11 +151,7 @@ class Planner:
             "aliases": arguments.aliases,
             "fields": arguments.fields,
             "body": arguments.body,
-            "other_paths": {
-                placeholder[1]: self._literals[key]
-                for segment, key in _segments(endpoint)
-                if key in self._literals and (placeholder := PLACEHOLDER.fullmatch(segment))
-            },
+            "other_paths": self._paths.of(endpoint),
             "headers": {"accept": responses.accept()} | fixed,
             "secret": settings.secret,
             "security": self._security.choices(endpoint.declared),
@@ -228,11 +218,8 @@ class Planner:
     def _success(self, responses: DeclaredResponses) -> SuccessRule | None:
         if (rule := self._settings.success) is None:
             return None
-        return {
-            "field": rule.field,
-            "value": rule.value,
-            "declared": responses.declares(rule.field),
-        }
+        is_declared = responses.declares(rule.field)
+        return {"field": rule.field, "value": rule.value, "declared": is_declared}
 
 
 def _ignore(warning: str) -> None:
@@ -241,35 +228,3 @@ def _ignore(warning: str) -> None:
 
 def _spare_bytes(tool: Tool) -> int:
     return MAX_TOOL_BYTES - len(json.dumps(tool.definition()))
-
-
-def _segments(endpoint: Endpoint) -> Iterable[tuple[str, tuple[str, ...]]]:
-    """Each segment of the path, with a key that is equal for paths that differ only there."""
-    segments = endpoint.path.rstrip("/").split("/")
-    outline = [PLACEHOLDER.sub("{}", segment) for segment in segments]
-    for index, segment in enumerate(segments):
-        yield segment, (endpoint.method, *outline[:index], "/", *outline[index + 1 :])
-
-
-def _literal_segments(endpoints: list[Endpoint]) -> dict[tuple[str, ...], list[str]]:
-    literals: dict[tuple[str, ...], list[str]] = {}
-    for endpoint in endpoints:
-        for segment, key in _segments(endpoint):
-            if "{" not in segment:
-                literals.setdefault(key, []).append(segment)
-    return literals
-
-
-def _read_ca_bundle(api: str, settings: ApiSettings) -> str | None:
-    if settings.ca_bundle is None:
-        return None
-    place = f"[apis.{api}] ca_bundle: {settings.ca_bundle}"
-    try:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        context.load_verify_locations(settings.ca_bundle)
-    except ssl.SSLError:
-        raise SettingsError(f"{place} holds no PEM certificate") from None
-    except OSError as error:
-        raise SettingsError(f"{place}: {error.strerror}") from None
-    # Only the certificates: a private key in the same file must not be copied into a plan.
-    return "".join(_CERTIFICATE.findall(settings.ca_bundle.read_text("utf-8", "replace")))
