@@ -274,6 +274,8 @@ async def test_a_usual_expression_gives_the_right_value(tables, cell, expected):
         (""""at" = '2026-01-31'""", "has times of day"),
         ("""coalesce("at", now()) <= '2026-01-31'""", "has times of day"),
         ("""ms IN (SELECT ms FROM (SELECT ms, "at" t FROM t1) WHERE t <= '2026-1-31')""", "of day"),
+        (""""at" IN ('2026-01-29', '2026-01-31')""", "has times of day"),
+        (""""at" <> '2026-01-31'""", "has times of day"),
         ("len(tags) > 1", "tags::VARCHAR[]"),
         ("'a' IN tags", "tags::VARCHAR[]"),
         ("list_contains(tags, 'a')", "::VARCHAR[]"),
@@ -298,6 +300,12 @@ async def test_a_uuid_matches_in_any_letter_case(tables, rest):
     given = "A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11"
     turn = tables(column(given, "N/A", name="id"), column(given.lower(), name="id"))
     assert await turn.rows(f"SELECT id FROM {rest}") == [(given,)]
+
+
+async def test_a_column_does_not_take_the_unit_of_its_namesake(tables):
+    turn = tables([{"price": "$5", "kg": "1 kg"}], [{"price": "€7"}])
+    result = await turn.call("query_results", sql="SELECT t1.price, kg FROM t1, t2")
+    assert [each.unit for each in result.table.columns] == [None, "kg"]
 
 
 async def test_times_that_are_all_midnight_compare_with_a_date(tables):

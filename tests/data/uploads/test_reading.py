@@ -90,6 +90,12 @@ def test_a_file_as_people_save_it_gives_the_clean_table_and_says_what_it_left_ou
         ("plate\n沪A1\n沪B2;沪C3\n沪D4\n沪E5\n", [("沪A1",), ("沪B2;沪C3",), ("沪D4",), ("沪E5",)]),
         ('a,b\n"two\nlines, one cell",1\nshort', [("two\nlines, one cell", 1), ("short", None)]),
         ("who,kg\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7", [("a", 1), ("b", 2), ("c", 4)]),
+        ("who,kg\na,1\nb,2\n,3", [("a", 1), ("b", 2)]),
+        ("who,kg\na,1\nb,2\n合计,3\n平均,1.5", [("a", 1), ("b", 2)]),
+        ("who,kg\na,1\nb,2\nc,6\nAverage,3", [("a", 1), ("b", 2), ("c", 6)]),
+        ("who,kg\na,1\nb,2\n,4", [("a", 1), ("b", 2), (None, 4)]),
+        ("who,kg\na,1\nb,3\n,2", [("a", 1), ("b", 3), (None, 2)]),
+        ("who,kg\na,1\n,1\n,2", [("a", 1), (None, 1), (None, 2)]),
     ],
     ids=lambda value: repr(value)[:30],
 )

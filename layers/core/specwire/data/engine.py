@@ -100,8 +100,12 @@ class Engine:
         if interpolates_a_decimal(plan):
             self._interpolate_as_floats()
         query = self._database.sql(sql)
-        # A column keeps its unit for as long as it keeps its name.
-        units = {c.name: c.unit for c in loaded if c.name.lower() not in statement.aliases}
+        # A column keeps its unit for as long as it keeps its name, if that name has only one.
+        units: dict[str, str | None] = {}
+        for each in loaded:
+            is_clear = units.get(each.name, each.unit) == each.unit
+            is_kept = is_clear and each.name.lower() not in statement.aliases
+            units[each.name] = each.unit if is_kept else None
         columns = [
             Column(name, _column_type(str(kind)), units.get(name))
             for name, kind in zip(unique_names(query.columns), query.types, strict=True)

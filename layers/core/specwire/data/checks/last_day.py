@@ -44,8 +44,11 @@ def _probes(
 def _upper_limits(tree: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr, exp.Expr]]:
     """Each comparison, with a value that must equal a limit, or be no later than it."""
     yield from ((each, each.this, each.args["high"]) for each in tree.find_all(exp.Between))
-    yield from ((each, each.left, each.right) for each in tree.find_all(exp.LTE, exp.EQ))
-    yield from ((each, each.right, each.left) for each in tree.find_all(exp.GTE, exp.EQ))
+    yield from ((each, each.left, each.right) for each in tree.find_all(exp.LTE, exp.EQ, exp.NEQ))
+    yield from (
+        (each, each.this, day) for each in tree.find_all(exp.In) for day in each.expressions
+    )
+    yield from ((each, each.right, each.left) for each in tree.find_all(exp.GTE, exp.EQ, exp.NEQ))
 
 
 def _with_aliases(tree: exp.Expr, times: Collection[str]) -> set[str]:

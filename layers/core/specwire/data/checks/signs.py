@@ -7,7 +7,7 @@ _TAKES_FIRST_ROWS = re.compile(
     r"(?is)\A(?=.*\border\b).*\b(?:limit|fetch|row_number|distinct\s+on)\b"
     r"|\b(?:arg_?m(?:ax|in)|m(?:ax|in)_by)\b"
 )
-_MAY_END_A_RANGE = r"<=|\bbetween\b|(?<![>!])=\s*(?:date\b|cur|\$|'\d{4}\D)"
+_MAY_END_A_RANGE = r"<=|\bbetween\b|(?:(?<!>)=|<>|\bin\s*\()\s*(?:date\b|cur|\$|'\d{4}\D)"
 
 
 def may_cut_a_tie(sql: str) -> bool:

@@ -15,6 +15,7 @@ _TOP_ROWS = 30  # in which the header is looked for
 _TOTAL = re.compile(
     r"(?i)(?:.{0,30}\b(?:sub)?totals?|totals?\b.{0,20}|sum|.{0,20}[合总總小]\s*[计計]|汇总)\W*"
 )
+_AVERAGE = re.compile(r"(?i)(?:average|avg|mean|平均[值数]?)\W*")
 _FOOTNOTE = re.compile(r"(?i)[#*] |```|(?:notes?|source|注|备注|说明|制表人?|数据来源)\s*[:：]")
 
 
@@ -180,23 +181,37 @@ def _refuse_second_table(layout: Layout) -> None:
 
 def _drop_totals(layout: Layout) -> None:
     """They would be counted twice. "Total" is a company too, so the sum must be right."""
-    named = {row.number for row in layout.rows if _TOTAL.fullmatch(_filled(row)[0])}
+    labels = {row.number: _filled(row)[0] for row in layout.rows}
+    means = {number for number, label in labels.items() if _AVERAGE.fullmatch(label)}
+    named = means | {number for number, label in labels.items() if _TOTAL.fullmatch(label)}
+    suspects = named | _bare_last_row(layout.rows)
     totals: set[int] = set()
-    for column in range(max(len(row.cells) for row in layout.rows) if named else 0):
+    for column in range(max(len(row.cells) for row in layout.rows) if suspects else 0):
         cells = {row.number: _cell(row, column) for row in layout.rows}
         read = read_numbers({cell for cell in cells.values() if kind_of(cell) == "number"})
-        whole = part = 0.0
+        whole = part = count = 0.0
         for number, cell in cells.items() if read else ():
             value = float(read[0].get(cell, 0)) if read else 0
-            if number not in named:
-                whole, part = whole + value, part + value
+            if number not in suspects:
+                whole, part, count = whole + value, part + value, count + bool(cell)
                 continue
-            if value and any(math.isclose(value, each, abs_tol=0.05) for each in (whole, part)):
+            right = [whole / (count or 1)] if number in means else [whole, part]
+            if value and any(math.isclose(value, each, abs_tol=0.05) for each in right):
                 totals.add(number)
             part = 0
     _drop(layout, [row for row in layout.rows if row.number in totals], "totals")
     if doubtful := sorted(named - totals):
         layout.remarks.append(Remark("doubtful_totals", rows=_listed(doubtful)))
+
+
+def _bare_last_row(rows: list[Row]) -> set[int]:
+    """Excel's AutoSum leaves one: it has only numbers, and no other row lacks a label."""
+    if len(rows) < 3 or any(kind_of(cell) != "number" for cell in _filled(rows[-1])):
+        return set()
+    first = rows[0].cells.index(_filled(rows[0])[0])
+    return (
+        {rows[-1].number} if [row for row in rows if not _cell(row, first)] == rows[-1:] else set()
+    )
 
 
 def _drop(layout: Layout, rows: list[Row], reason: str) -> None:

@@ -3,6 +3,7 @@
 No check asks a model. The parser is imported only for a query that may have the mistake.
 """
 
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -32,7 +33,7 @@ async def run_checked(
         result = await run(sql)
         result = replace(result, notices=[*result.notices, _DROPS_FRACTIONS])
     dialect, times = database.dialect.sqlglot, set[str]()
-    if "=" in sql or "between" in sql.lower():  # otherwise the schema need not be read
+    if re.search(r"(?i)=|<>|\b(?:between|in)\b", sql):  # otherwise the schema need not be read
         columns = (each for table in await database.tables(context) for each in table.columns)
         times = {column.name.lower() for column in columns if column.has_times}
     if may_lose_a_day(sql, times):
