@@ -7,7 +7,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from specwire.core.transport import new_client
+from specwire.core.errors import SettingsError
+from specwire.core.transport import load_authorities_ahead, new_client
 
 
 class Peer:
@@ -63,6 +64,13 @@ async def test_a_request_has_the_clients_limit_on_connecting_and_a_closed_client
     with pytest.raises(RuntimeError, match="closed"):
         await client.get(url)
     server.close()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_authorities_that_could_not_be_loaded_ahead_fail_the_client():
+    load_authorities_ahead("no certificate")
+    with pytest.raises(SettingsError, match="no HTTP client"):
+        new_client("no certificate")
 
 
 async def test_a_connection_is_used_again():

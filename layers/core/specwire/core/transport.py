@@ -2,6 +2,7 @@
 
 import asyncio
 import ssl
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import aclosing, suppress
@@ -9,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from functools import cache, partial
 from typing import Any, cast
 
+import certifi
 import httpx
 
 from specwire.core.errors import SettingsError
@@ -18,6 +20,8 @@ _MAX_IDLE = 20
 _IDLE_SECONDS = 5
 # A read timeout restarts with every byte, so callers use asyncio.timeout.
 _TIMEOUT = httpx.Timeout(None, connect=5)
+
+_loading = threading.Lock()
 
 
 class _NoCookies(httpx.Cookies):
@@ -122,6 +126,17 @@ def new_client(ca_bundle: str | None = None) -> httpx.AsyncClient:
         ) from None
 
 
+def load_authorities_ahead(ca_bundle: str | None = None) -> None:
+    """Starts what is slowest in making a first client. OpenSSL does it beside Python's own work."""
+
+    def load() -> None:
+        with suppress(OSError, ValueError), _loading:  # `new_client` reports it
+            _tls_context(ca_bundle)
+
+    certifi.where()  # it imports, and two threads that import at once can deadlock
+    threading.Thread(target=load).start()
+
+
 def retry_after(headers: Mapping[str, str]) -> float:
     """The seconds that a response's Retry-After header asks for, or 0."""
     given = headers.get("retry-after", "")
@@ -144,8 +159,10 @@ async def event_data(response: httpx.Response) -> AsyncIterator[str]:
 
 
 def _lent_client(ca_bundle: str | None) -> httpx.AsyncClient:
+    with _loading:
+        authorities = _tls_context(ca_bundle)
     return _LentClient(
-        verify=_tls_context(ca_bundle),
+        verify=authorities,
         timeout=_TIMEOUT,
         # A proxy from the environment cannot reach this machine's own servers.
         mounts=dict.fromkeys(["all://127.0.0.1", "all://localhost", "all://[::1]"]),

@@ -6,6 +6,7 @@ import re
 from specwire.core.catalog import read_plan
 from specwire.core.errors import ToolError
 from specwire.core.tools import Json
+from specwire.core.transport import load_authorities_ahead
 from specwire.hosts.aws.deployment import COMPILED, Deployment
 from specwire.hosts.aws.telemetry import Telemetry
 from specwire.hosts.aws.tool import Handler, tool_handler
@@ -30,6 +31,8 @@ def operation_handler() -> Handler:
 
     runner = ApiRunner(plan_of, deployment.secrets, deployment.base_urls.get(api))
     if tool:
-        with deployment.secrets.fetching_ahead(plan_of(tool)["secret"]):
+        plan = plan_of(tool)
+        load_authorities_ahead(plan["ca_bundle"])
+        with deployment.secrets.fetching_ahead(plan["secret"]):
             runner.load(tool)
     return tool_handler(runner.load, tool, telemetry)

@@ -12,6 +12,7 @@ from mangum import Mangum
 from specwire.agent.events import TurnReport
 from specwire.core.catalog import read_index, read_tools
 from specwire.core.tools import Json
+from specwire.core.transport import load_authorities_ahead
 from specwire.data.files import FileStore, TemporaryFiles
 from specwire.hosts.aws import finish_start_up
 from specwire.hosts.aws.bucket import MAX_BUFFERED_BYTES, S3Files
@@ -58,6 +59,7 @@ def _stage_prefix(event: Json) -> str:
 
 class _Router:
     def __init__(self, deployment: Deployment) -> None:
+        load_authorities_ahead()
         self._telemetry = Telemetry(deployment.stack)
         self._tools = read_tools(COMPILED)
         self._turns: list[TurnReport] = []
