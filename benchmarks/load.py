@@ -20,7 +20,7 @@ def many_streams(rig: Rig) -> Iterator[Fact]:
 
     async def is_intact(http: httpx.AsyncClient, number: int) -> bool:
         nonlocal open_now, most_open
-        word = f"氢{number};"
+        word = f"氢{chr(0xAC00 + number)};"  # a digit would be a figure that the data did not give
         request = order(tool=True, word=word, tokens=100, gap_ms=50)
         async with http.stream("POST", f"{url}/chat", json=request) as response:
             open_now += 1
