@@ -240,3 +240,18 @@ def test_rows_are_compared_by_their_values(got, ordered, same):
 )
 def test_a_number_counts_however_it_is_written(answer, wanted, is_held):
     assert holds(answer, wanted) == is_held
+
+
+def test_a_case_that_follows_gets_the_models_own_answer_and_its_tables(evaluate, model):
+    cases = """case = [
+      { question = "Posts?", tools = ["listPosts"] },
+      { question = "Export them", follows = true, tools = ["export_result"] },
+      { question = "Thanks", follows = true, tools = ["getPost"] },
+      { question = "Hello", tools = [] },
+    ]"""
+    model.will(call("listPosts"), "Night shifts.", call("export_result", table="t1"), "Done.")
+    report = json.loads(evaluate(cases, "--json", "--only", "export").stdout)
+    assert [case["ok"] for case in report["cases"]] == [True, True, False]
+    assert report["cases"][1]["history"] == ["Posts?", "Night shifts."]
+    assert report["cases"][1]["calls"][0]["ok"]
+    assert report["conversations"] == {"right": 0, "of": 1}

@@ -8,6 +8,7 @@ import psycopg
 import pytest
 from psycopg.rows import dict_row
 
+from specwire.agent.prompts import is_from_the_server
 from specwire.demo.postgres import READER
 from specwire.evals.cases import load_cases
 from specwire.evals.rows import same_answer
@@ -80,11 +81,12 @@ def test_every_case_can_be_got_right(path, model, server, hydrogen_url):
 
     def reply(body):
         said = [each["content"] for each in body["messages"] if each["role"] == "user"]
-        asked = [text for text in said if "are not in the data" not in text][-1]
+        asked = [text for text in said if not is_from_the_server(text)][-1]
         case = next(case for question, case in cases.items() if asked.endswith(question))
         if "tools" not in body:
             return case.sql or "SELECT 1"
-        if results := tool_results(body):
+        turn = body["messages"][[each["content"] for each in body["messages"]].index(asked) :]
+        if results := tool_results({"messages": turn}):
             words = [each[0] if isinstance(each, tuple) else each for each in case.answer]
             return json.dumps([words, results[-1]], ensure_ascii=False)
         return Say("So.", [(n, case.arguments.get(n, usual.get(n, {"id": 1}))) for n in case.tools])

@@ -46,7 +46,7 @@ class LocalAnswerer:
     assistant: Assistant
     groups: frozenset[str]
 
-    async def answer(self, case: Case) -> Transcript:
+    async def answer(self, case: Case, conversation: int) -> Transcript:
         transcript = Transcript()
 
         async def note(event: Event) -> None:
@@ -57,7 +57,7 @@ class LocalAnswerer:
 
         history = History.within(self.assistant.settings.chat.max_history_chars, case.messages())
         # Its own id, so that it never meets a write that another case left waiting for approval.
-        caller = Caller(f"eval-{id(case)}", case.user, self.groups)
+        caller = Caller(f"eval-{conversation}", case.user, self.groups)
         report = await self.assistant.answer(Turn(history, caller), note)
         transcript.failure, transcript.explanation = report.failure, report.explanation
         transcript.tokens, transcript.seconds = report.usage.total_tokens, report.total_ms / 1000
@@ -72,7 +72,7 @@ class RouterAnswerer:
     url: str
     key: str
 
-    async def answer(self, case: Case) -> Transcript:
+    async def answer(self, case: Case, conversation: int) -> Transcript:
         transcript, started = Transcript(), time.perf_counter()
         try:
             async with asyncio.timeout(_SILENCE_SECONDS):

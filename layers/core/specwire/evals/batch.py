@@ -10,7 +10,7 @@ from specwire.core.errors import SettingsError, SpecwireError
 from specwire.core.secrets import Secrets
 from specwire.core.sql_tool import SQL, is_database
 from specwire.core.tools import Json, Tool
-from specwire.evals.cases import Case
+from specwire.evals.cases import Case, conversations
 from specwire.evals.scoring import Score, score
 from specwire.evals.transcript import Answerer
 from specwire.settings import Settings
@@ -33,17 +33,21 @@ class EvalRunner:
     ) -> list[Score]:
         """In the order of the cases."""
         # A broken reference stops the run before any token is paid for.
-        references = [await self._reference_rows(case) for case in cases]
-        waiting = iter(enumerate(zip(cases, references, strict=True)))
+        references = {id(case): await self._reference_rows(case) for case in cases}
+        waiting = iter(conversations(cases))
         scores: dict[int, Score] = {}
 
         async def work() -> None:
-            for number, (case, rows) in waiting:
-                transcript = await answerer.answer(case)
-                if transcript.failure in ("key", "balance"):  # every other case would miss too
-                    raise SpecwireError(transcript.explanation)
-                scores[number] = score(case, transcript, rows, self.tools)
-                on_score(scores[number])
+            for turns in waiting:
+                history = turns[0].history
+                for case in turns:
+                    asked = case.model_copy(update={"history": history})
+                    transcript = await answerer.answer(asked, conversation=id(turns[0]))
+                    if transcript.failure in ("key", "balance"):  # every other case would miss too
+                        raise SpecwireError(transcript.explanation)
+                    scores[id(case)] = score(asked, transcript, references[id(case)], self.tools)
+                    on_score(scores[id(case)])
+                    history += (case.question, transcript.text)
 
         try:
             async with asyncio.TaskGroup() as group:
@@ -51,7 +55,7 @@ class EvalRunner:
                     group.create_task(work())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
-        return [scores[number] for number in range(len(cases))]
+        return [scores[id(case)] for case in cases]
 
     async def _reference_rows(self, case: Case) -> list[Json] | None:
         if not case.sql:

@@ -1,6 +1,7 @@
 """Reads a file of questions with their right routes and answers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
 
@@ -26,6 +27,7 @@ class Case(Section):
 
     question: _Text
     history: tuple[str, ...] = ()  # the user and the assistant by turns, the user first
+    follows: bool = False  # it goes on from the case before it, and from the model's own answer
     tools: tuple[str, ...]
     arguments: dict[str, dict[str, JsonValue]] = Field(default={})  # by tool
     sql: str | None = None
@@ -46,14 +48,22 @@ class _Cases(Section):
 
 def load_cases(path: Path, tools: Mapping[str, Tool], settings: Settings) -> list[Case]:
     cases = load_toml(path, _Cases).case
+    if cases[0].follows:
+        raise SettingsError(f"{path}: the first case has `follows`, and no case is before it")
     for case in cases:
         if fault := _fault(case, tools, settings.chat.max_history_chars):
             raise SettingsError(f'{path}: the case "{case.question[:80]}" {fault}')
     return cases
 
 
+def conversations(cases: Sequence[Case]) -> list[list[Case]]:
+    """Each case, with those that follow it."""
+    starts = [number for number, case in enumerate(cases) if not case.follows]
+    return [[*cases[start:end]] for start, end in pairwise([*starts, len(cases)])]
+
+
 def chosen(cases: list[Case], filters: Sequence[str]) -> list[Case]:
-    """Those that have one of `filters` as a tag or in their question. With no filter, all."""
+    """The conversations that have one of `filters` as a tag or in a question. With none, all."""
 
     def matches(case: Case, text: str) -> bool:
         return text.lower() in [*map(str.lower, case.tags)] or text.lower() in case.question.lower()
@@ -61,7 +71,12 @@ def chosen(cases: list[Case], filters: Sequence[str]) -> list[Case]:
     for text in filters:
         if not any(matches(case, text) for case in cases):
             raise SettingsError(f'no case has "{text}" as a tag or in its question')
-    return [case for case in cases if not filters or any(matches(case, t) for t in filters)]
+    return [
+        case
+        for turns in conversations(cases)
+        if not filters or any(matches(each, text) for each in turns for text in filters)
+        for case in turns
+    ]
 
 
 def _fault(case: Case, tools: Mapping[str, Tool], max_chars: int) -> str | None:
@@ -71,6 +86,8 @@ def _fault(case: Case, tools: Mapping[str, Tool], max_chars: int) -> str | None:
         return f'has arguments for "{unlisted[0]}", which is not among its tools'
     if len(case.question) > max_chars:
         return "is longer than max_history_chars"
+    if case.follows and case.history:
+        return "has `follows`, so its history is the cases before it"
     if len(case.history) % 2:
         return "needs an answer after each question in its history"
     if case.sql and sum(is_database(tools[name]) for name in case.tools if name in tools) != 1:

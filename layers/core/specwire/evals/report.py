@@ -25,6 +25,10 @@ def report_of(scores: Sequence[Score], earlier: Verdicts | None) -> Json:
     report: Json = {"score": _tally([case["ok"] for case in cases])}
     for check in CHECKS:
         report[check] = _tally([not s.misses[check] for s in scores if check in s.misses])
+    whole: list[bool] = []
+    for case in cases:
+        whole.append((not case["follows"] or whole.pop()) and case["ok"])
+    report["conversations"] = _tally(whole)
     report["figures"] = {
         kind: sum(bool(case["figures"][kind]) for case in cases) for kind in ("marked", "unmarked")
     }
@@ -61,6 +65,8 @@ def lines_of(report: Json) -> Iterator[str]:
     for check in CHECKS:
         if check in _ALWAYS_SHOWN or report[check]["of"]:
             yield f"{check:<7} {_fraction(report[check])}"
+    if report["conversations"]["of"] < report["score"]["of"]:
+        yield f"whole   {_fraction(report['conversations'])} conversations are right in every turn"
     yield (
         f"figures {report['figures']['marked']} answers have one marked as not from the data, "
         f"and {report['figures']['unmarked']} have one that is neither found nor marked"
@@ -79,6 +85,7 @@ def _case_report(score: Score) -> Json:
     return {
         "question": case.question,
         "history": list(case.history),
+        "follows": case.follows,
         "user": case.user,
         "tags": list(case.tags),
         "ok": not score.miss,
@@ -104,7 +111,9 @@ def _figures(score: Score) -> Json:
 
 
 def _key(case: Json) -> tuple[str | None, ...]:
-    return case["user"], *case["history"], case["question"]
+    """The model's own earlier answers differ from run to run."""
+    history = case["history"][:: 2 if case.get("follows") else 1]
+    return case["user"], *history, case["question"]
 
 
 def _tally(verdicts: list[bool]) -> Json:
