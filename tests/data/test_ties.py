@@ -48,3 +48,11 @@ async def test_a_tie_is_found_however_the_first_rows_are_chosen(tables, sql, lef
     turn = tables([dict(zip(["name", "city", "kg"], row, strict=True)) for row in STOCK])
     result = await turn.call("query_results", sql=sql)
     assert result.result.get("tied_rows_left_out") == left_out
+
+
+def test_a_later_query_for_something_else_keeps_the_note(router, model, server):
+    running = router()
+    server.handler = lambda request: json_response(POSTS)
+    queries = [call("query_results", sql=sql) for sql in (TOP.format(2), "SELECT count(*) FROM t1")]
+    model.will(call("listPosts"), *queries, "Done.")
+    assert running.ask("Who posts most?").text == f"Done.\n\n{NOTE}"

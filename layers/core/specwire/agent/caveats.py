@@ -50,10 +50,16 @@ def caveat(
 
 
 def tied_rows_left_out(steps: Sequence[Step]) -> int:
-    """Of each tool's newest result, since the model may have queried again to show the tie."""
-    newest = {step.call.name: step.result.result for step in steps if step.table}
-    counts = (each.get(CUT_TIE) for each in newest.values() if isinstance(each, dict))
-    return max((each for each in counts if isinstance(each, int)), default=0)
+    """A later result with the same columns replaces one, since it may be there to show the tie."""
+    ties: dict[frozenset[str], int] = {}
+    for step in steps:
+        result, table = step.result.result, step.result.table
+        if table is not None and isinstance(result, dict):
+            columns = frozenset(each.name for each in table.columns)
+            ties = {earlier: count for earlier, count in ties.items() if not earlier <= columns}
+            if isinstance(count := result.get(CUT_TIE), int):
+                ties[columns] = count
+    return max(ties.values(), default=0)
 
 
 def _notice(key: str, sentences: list[str]) -> Json:
