@@ -16,10 +16,7 @@ def hydrogen_in_tank(
     megapascals: Annotated[float, "Absolute pressure. 10 bar is 1 MPa."],
     celsius: float = 15,
 ) -> Contents:
-    """Estimates the mass of hydrogen gas in a tank of a given volume and pressure (储氢瓶储氢量).
-
-    It knows nothing of any station's real stock.
-    """
+    """Calculates the mass of hydrogen in a cylinder, from a given volume and pressure."""
     if not (litres > 0 and 0 < megapascals <= 100 and -50 <= celsius <= 100):
         raise ValueError("it needs a positive volume, 0 to 100 MPa, and -50 to 100 °C")
     pascals = megapascals * 1e6

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from specwire.core.periods import periods_around
+from specwire.core.periods import periods_around, periods_in
 
 
 @pytest.mark.parametrize(
@@ -31,4 +31,18 @@ async def test_the_dates_reach_the_model_however_the_question_is_worded(connect,
     await database.rows("SELECT 1", question="Orders per day in the previous year?")
 
     year = int(re.search(r"Today is \w+, (\d+)", database.prompt)[1])
-    assert f"last year: {year - 1}-01-01 to {year}-01-01" in database.prompt
+    assert f"last year: >= '{year - 1}-01-01' and < '{year}-01-01'" in database.prompt
+    assert "last month" not in database.prompt
+
+
+@pytest.mark.parametrize(
+    ("question", "periods"),
+    [
+        ("有几辆车的年检快到期了？", []),
+        ("How many orders were refunded?", []),
+        ("上个月的销售额", ["this_month", "last_month"]),
+        ("Sales Yesterday and in Q1?", ["today", "yesterday", "this_quarter", "last_quarter"]),
+    ],
+)
+def test_only_the_periods_of_a_unit_that_the_question_mentions_are_shown(question, periods):
+    assert list(periods_in(question, date(2026, 1, 15))) == periods

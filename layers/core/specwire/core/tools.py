@@ -1,5 +1,6 @@
 """What the router and the contract checks know about a tool."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -31,6 +32,8 @@ class Tool:
     question_argument: str | None = None
     idempotent: bool = False  # a write that changes nothing more when it is repeated
     notes: str = ""  # the operator's, on its whole source, so only one of its tools has them
+    # The operator's words for its data. An answer to a question that has one must rest on data.
+    business_terms: list[str] = field(default_factory=list)
 
     def definition(self) -> Json:
         """The tool as the model sees it: one item of OpenAI's `tools` array."""
@@ -40,6 +43,12 @@ class Tool:
 
 def is_saved_answer(tool: Tool) -> bool:
     return tool.source.startswith("answers.")
+
+
+def terms_in(descriptions: Iterable[str]) -> list[str]:
+    """The items between their punctuation marks, such as 营收 in "Sales in yuan (销售额、营收)"."""
+    items = (each.strip() for text in descriptions for each in re.split(r"[^\w '-]", text))
+    return list(dict.fromkeys(each for each in items if len(each) > 1))
 
 
 def source_notes(tools: Iterable[Tool]) -> str:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from specwire.settings.section import Section
 
@@ -38,6 +38,7 @@ class DimensionSettings(Section):
     column: ColumnPath
     description: str = ""
     via: ColumnPath | None = None  # a foreign key that the way to its table must follow
+    synonyms: dict[str, str] = Field(default={})  # other names, each with its stored value
 
     @model_validator(mode="before")
     @classmethod

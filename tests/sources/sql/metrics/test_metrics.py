@@ -28,7 +28,7 @@ METRICS = {
     "per_item": {"formula": "revenue / items"},
 }
 DIMENSIONS = {
-    "city": {"column": "places.city", "via": "sales.billing_id"},
+    "city": {"column": "places.city", "via": "sales.billing_id", "synonyms": {"利兹": "Leeds"}},
     "ship_city": {"column": "places.city", "via": "sales.shipping_id"},
     "zone": {"column": "places.zone", "via": "sales.billing_id"},
     "channel": "sales.channel",
@@ -75,6 +75,7 @@ async def test_arguments_are_read_as_a_small_model_sends_them(shop):
         {"metrics": "revenue", "where": [{"zone": "0"}], "from": "2024/2/1", "to": "2024年2月"},
         {"metrics": "revenue", "where": {"gift": "TRUE"}, "period": "all_time", "top": "1"},
         {"metrics": "revenue", "period": "this_year", "from": "2024-02-01", "to": "2024-02-05"},
+        {"metrics": "revenue", "where": {"city": "利兹"}, "period": "last_month"},
     ]:
         assert await shop.rows(**arguments) == [(20,)], arguments
 
@@ -95,6 +96,8 @@ async def test_a_wrong_call_is_told_why(shop):
         ({"from": "2024-03-04", "to": "2024-03-03"}, "is after"),
         ({"period": "last_month", "from": "2023-02-01"}, "Give either"),
         ({"compare": "previous_period"}, "needs a"),
+        ({"compare": "previous_week", "period": "last_month"}, "no comparison"),
+        ({"top": 5}, '"top" needs "by"'),
         ({"by": "kind"}, "revenue cannot be grouped or filtered by kind"),
         ({"metrics": "places", "period": "today"}, "places has no dates"),
         ({"by": "day", "from": "1900-01-01", "to": "2024-03-01", "top": "x"}, "whole number"),
@@ -222,3 +225,17 @@ async def test_a_hidden_key_does_not_send_a_dimension_another_way(define, url):
     with pytest.raises(ToolError, match="a hidden key of sales"):
         await shop.rows(metrics=["revenue"], by=["city"])
     assert await shop.rows(metrics=["revenue"], where={"ship_city": "York"}) == [(50,)]
+
+
+async def test_a_known_value_after_its_dimension_is_a_filter(shop):
+    assert await shop.rows(metrics="revenue", by=["city", "利兹"]) == [("Leeds", 30)]
+
+
+async def test_the_previous_month_is_a_months_previous_period(shop):
+    rows = await shop.rows(metrics="revenue", period="last_month", compare="previous_month")
+    assert rows == [(60, 10, 50, 500)]
+
+
+async def test_a_metric_that_divides_whole_numbers_keeps_the_fraction(define, url):
+    zones = define(url, {"share": {"table": "places", "value": "sum(zone) / 8"}})
+    assert await zones.rows(metrics="share") == [(0.25,)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from specwire.core.periods import periods_around
+from specwire.core.periods import periods_in
 from specwire.core.sql_tool import SCHEMA_FOR
 from specwire.core.tools import Json
 from specwire.core.truncation import both_ends
@@ -50,8 +50,7 @@ _IDENTITY_RULE = """\
 - The database shows only the asking user's rows, so "my" and "our" need no filter."""
 _INDEX = "The index of tables. Each question comes with the definitions of those that seem to fit:"
 _PERIODS = (
-    "The calendar, for a question that names one of these periods, unless a note says otherwise."
-    " Each starts on its first date and ends before its second:"
+    "The calendar, for a question that names one of these periods, unless a note says otherwise:"
 )
 _BACKGROUND = (
     "The conversation so far. If the question follows up on it, keep the subject, the filters and"
@@ -69,6 +68,14 @@ _NO_WORD_MATCHES = (
 )
 
 
+@dataclass(frozen=True)
+class ShownValues:
+    """Paragraphs on the stored values."""
+
+    listed: str = ""  # the same for every question
+    named: str = ""
+
+
 @dataclass
 class SqlAttempts:
     """A question, and what has been tried for it."""
@@ -78,7 +85,7 @@ class SqlAttempts:
     now: datetime
     requested: str = ""  # the tables that the model has asked to see
     failures: list[tuple[str, str]] = field(default_factory=list)  # (reply, what to tell it)
-    values: dict[frozenset[str], str] = field(default_factory=dict)  # by the tables that were shown
+    values: dict[frozenset[str], ShownValues] = field(default_factory=dict)  # by the shown tables
 
     @property
     def recent(self) -> list[Json]:
@@ -119,7 +126,7 @@ class SqlPrompt:
         rules, self._notes = _rules(settings, dialect), settings.notes.strip()
         meanings = _sections(
             self._notes and f"Notes:\n{self._notes}",
-            definitions_for_sql(settings.metrics),
+            definitions_for_sql(settings),
             *(() if self._examples else map(_example, settings.examples)),
         )
         if self._selector:
@@ -146,12 +153,13 @@ class SqlPrompt:
         requested = " ".join([attempts.requested, *replies])
         return self._selector.choose(attempts.question, earlier, requested, SCHEMA_CHARS)
 
-    def messages(self, attempts: SqlAttempts, tables: list[Table], values: str) -> list[Message]:
+    def messages(
+        self, attempts: SqlAttempts, tables: list[Table], values: ShownValues
+    ) -> list[Message]:
         question = f"Question: {attempts.question}"
         opening = _sections(
-            self._for_question(attempts, tables, values, _ASK_IN_A_REPLY),
             f"Today is {attempts.now:%A, %Y-%m-%d}, in the time zone {attempts.now.tzinfo}.",
-            _periods(attempts),
+            self._for_question(attempts, tables, values, _ASK_IN_A_REPLY),
             _conversation(attempts.recent),
             question,
         )
@@ -164,21 +172,23 @@ class SqlPrompt:
             messages += [AssistantMessage(reply[:_REPLY_CHARS] or "-"), again]
         return messages
 
-    def description(self, attempts: SqlAttempts, tables: list[Table], values: str) -> Json:
+    def description(self, attempts: SqlAttempts, tables: list[Table], values: ShownValues) -> Json:
         """The same knowledge, for a model that writes the query as a tool's argument."""
         for_question = self._for_question(attempts, tables, values, _ASK_IN_A_CALL)
         # Whoever names tables has read the index, which is long.
         has_index = self._selector and self._selector.is_a_list_of_tables(attempts.question)
         return {
             "schema": self._without_index if has_index else self._schema,
-            "for_question": _sections(for_question, _periods(attempts)),
+            "for_question": for_question,
         }
 
     def _for_question(
-        self, attempts: SqlAttempts, tables: list[Table], values: str, how_to_ask: str
+        self, attempts: SqlAttempts, tables: list[Table], values: ShownValues, how_to_ask: str
     ) -> str:
         examples = map(_example, self._examples_like(attempts))
-        hints = _sections(values, *examples, meanings_for(attempts.question, tables, self._notes))
+        meanings = meanings_for(attempts.question, tables, self._notes)
+        # What changes with the question comes last, for a provider's cache.
+        hints = _sections(values.listed, values.named, *examples, meanings, _periods(attempts))
         if self._selector is None:
             return hints
         is_guess = not (attempts.requested or self._selector.knows_a_word_of(attempts.question))
@@ -217,9 +227,10 @@ def _example(example: SqlExample) -> str:
 
 
 def _periods(attempts: SqlAttempts) -> str:
-    periods = periods_around(attempts.now.date()).items()
-    lines = (f"{name.replace('_', ' ')}: {start} to {end}" for name, (start, end) in periods)
-    return "\n".join([_PERIODS, *lines])
+    """As conditions, since a model takes "from one date to another" for BETWEEN."""
+    periods = periods_in("\n".join(attempts.user_texts), attempts.now.date()).items()
+    lines = [f"{name.replace('_', ' ')}: >= '{a}' and < '{b}'" for name, (a, b) in periods]
+    return "\n".join([_PERIODS, *lines]) if lines else ""
 
 
 def _conversation(turns: list[Json]) -> str:

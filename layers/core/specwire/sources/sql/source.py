@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from specwire.core.hosting import FunctionSpec, Grant, Hosting
 from specwire.core.secrets import Secrets
 from specwire.core.sql_tool import taking_sql
-from specwire.core.tools import Tool
+from specwire.core.tools import Tool, terms_in
 from specwire.settings import DatabaseSettings, ModelSettings, Settings
 from specwire.sources.source import CompiledSource, PlanReader, SourceRunner
 
@@ -51,6 +51,8 @@ class DatabaseSource:
         return self.settings.model_chain(self.database.model)
 
     def compile(self, taken: Collection[str]) -> CompiledSource:
+        dimensions = self.database.dimensions.values()
+        values = [word for each in dimensions for pair in each.synonyms.items() for word in pair]
         tool = Tool(
             name=self.database.tool,
             description=self.database.description,
@@ -64,6 +66,7 @@ class DatabaseSource:
             groups=list(self.database.groups),
             always_offered=True,
             question_argument="question",
+            business_terms=terms_in([self.database.description, *values]),
         )
         if self.database.sql_by == "chat":
             tool = taking_sql(tool)

@@ -10,7 +10,7 @@ from specwire.models.messages import ModelRequest
 from specwire.models.metering import Meter
 from specwire.sources.sql.database import Database
 from specwire.sources.sql.extraction import find_requested_tables
-from specwire.sources.sql.prompt import SqlAttempts, SqlPrompt
+from specwire.sources.sql.prompt import ShownValues, SqlAttempts, SqlPrompt
 from specwire.sources.sql.schema import Table
 
 if TYPE_CHECKING:
@@ -71,9 +71,9 @@ class QueryWriter:
 
     async def _values(
         self, attempts: SqlAttempts, tables: list[Table], context: RequestContext
-    ) -> str:
+    ) -> ShownValues:
         if self._lookup is None:
-            return ""
+            return ShownValues()
         key = frozenset(table.sql_name for table in tables)
         if key not in attempts.values:
             words = "\n".join(attempts.user_texts)

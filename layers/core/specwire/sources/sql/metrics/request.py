@@ -1,7 +1,7 @@
 """Reads a call's arguments, in the forms in which models really send them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -13,7 +13,7 @@ from specwire.core.periods import periods_around
 from specwire.core.sql_tool import METRICS
 from specwire.core.tools import Json
 from specwire.settings import DatabaseSettings
-from specwire.settings.metrics import GRAINS, Grain
+from specwire.settings.metrics import GRAINS, DimensionSettings, Grain
 from specwire.sources.sql.metrics.calendar import DAY, STEPS, DateRange, Shift, length_of
 from specwire.sources.sql.metrics.definition import ALL_TIME, COMPARISONS, PERIODS
 
@@ -52,27 +52,42 @@ class MetricRequest:
 
 
 def read_request(arguments: Json, database: DatabaseSettings, today: date) -> MetricRequest:
+    given, filters = _sorted_out(arguments, database)
+    if not (metrics := _names(given.get(METRICS), database.metrics, "metric")):
+        raise ToolError(f'"{METRICS}" is required. Choose from: {", ".join(database.metrics)}')
+    groups: list[str] = []
+    for each in _parts(given.get("by")):
+        # As in ["city", "Leeds"], where the second is a filter.
+        if groups and _stored(each, database.dimensions.get(groups[-1])) is not None:
+            filters.append({groups[-1]: each})
+        else:
+            groups.append(_one_of(each, [*database.dimensions, *GRAINS], "dimension"))
+    grain = next((each for each in GRAINS if each in groups), None)  # a month says its year too
+    by = [name for name in dict.fromkeys(groups) if name == grain or name not in GRAINS]
+    where = _filters(filters, database.dimensions)
+    dates, compare, shift = _dates(given, today), "", None
+    if "compare" in given:
+        compare, shift = _comparison(given, dates, grain, today)
+        if dates.holds(today):  # the days so far, against as many days of the earlier period
+            dates = DateRange(dates.start, today + DAY)
+    if abs(top := _top(given)) > 1 and not by:
+        # A total would pass for a ranking. Some models give 1 with every call.
+        choices = ", ".join([*database.dimensions, *GRAINS])
+        raise ToolError(f'"top" needs "by", to say what is ranked. Choose from: {choices}')
+    return MetricRequest(metrics, by, where, dates, compare, shift, top if by else 0)
+
+
+def _sorted_out(arguments: Json, database: DatabaseSettings) -> tuple[Json, list[Any]]:
+    """The arguments by their right names, and the objects of filters."""
     given: Json = {}
-    filters: Json = {}
+    beside: Json = {}
     for key, value in arguments.items():
         # A filter is sometimes put beside `where`, and not inside it. There, false is a value.
         is_filter = _spelling(key) in map(_spelling, database.dimensions)
         if not _is_unused(value := jsontext.unquoted(value)) or (is_filter and value is False):
             name = _one_of(key, [*_ARGUMENTS, *database.dimensions], "argument")
-            (given if name in _ARGUMENTS else filters)[name] = value
-    if not (metrics := _names(given.get(METRICS), database.metrics, "metric")):
-        raise ToolError(f'"{METRICS}" is required. Choose from: {", ".join(database.metrics)}')
-    by = _names(given.get("by"), [*database.dimensions, *GRAINS], "dimension")
-    grain = next((each for each in GRAINS if each in by), None)  # a month says its year too
-    by = [name for name in by if name == grain or name not in GRAINS]
-    where = _filters([*_items(given.get("where")), filters], database.dimensions)
-    dates, compare, shift = _dates(given, today), "", None
-    if "compare" in given:
-        compare = _one_of(given["compare"], COMPARISONS, "comparison")
-        shift = _shift(compare, dates, grain, today, is_rolling=_is_rolling(given))
-        if dates.holds(today):  # the days so far, against as many days of the earlier period
-            dates = DateRange(dates.start, today + DAY)
-    return MetricRequest(metrics, by, where, dates, compare, shift, _top(given) if by else 0)
+            (given if name in _ARGUMENTS else beside)[name] = value
+    return given, [*_items(given.get("where")), beside]
 
 
 def _is_unused(value: Any) -> bool:
@@ -100,12 +115,22 @@ def _one_of(given: Any, known: Collection[str], kind: str) -> str:
     raise ToolError(f'there is no {kind} "{str(given)[:100]}". Choose from: {choices}')
 
 
-def _names(given: Any, known: Collection[str], kind: str) -> list[str]:
+def _parts(given: Any) -> list[str]:
     parts = (part for each in _items(given) for part in re.split("[,，、]", str(each)))
-    return list(dict.fromkeys(_one_of(part, known, kind) for part in parts if part.strip()))
+    return [part for part in parts if part.strip()]
 
 
-def _filters(objects: list[Any], dimensions: Collection[str]) -> dict[str, list[Any]]:
+def _names(given: Any, known: Collection[str], kind: str) -> list[str]:
+    return list(dict.fromkeys(_one_of(part, known, kind) for part in _parts(given)))
+
+
+def _stored(given: Any, dimension: DimensionSettings | None) -> str | None:
+    """The stored value, if the settings know it by this name."""
+    pairs = dimension.synonyms.items() if dimension else ()
+    return next((pair[1] for pair in pairs if _spelling(given) in map(_spelling, pair)), None)
+
+
+def _filters(objects: list[Any], dimensions: Mapping[str, DimensionSettings]) -> Json:
     where: dict[str, list[Any]] = {}
     for each in objects:
         if not isinstance(each, dict):
@@ -114,7 +139,9 @@ def _filters(objects: list[Any], dimensions: Collection[str]) -> dict[str, list[
             if values := _items(jsontext.unquoted(value)):
                 if _spelling(key) in [*GRAINS, "period", "from", "to", "date"]:
                     raise ToolError('give dates as "period", or "from" and "to", outside "where"')
-                where.setdefault(_one_of(key, dimensions, "dimension"), []).extend(values)
+                name = _one_of(key, dimensions, "dimension")
+                stored = (_stored(value, dimensions[name]) or value for value in values)
+                where.setdefault(name, []).extend(stored)
     for name, values in where.items():
         if len(values) > MAX_FILTER_VALUES or any(isinstance(v, list | dict) for v in values):
             raise ToolError(f'"where" takes a list of up to {MAX_FILTER_VALUES} values for {name}')
@@ -155,6 +182,19 @@ def _span(given: Any, argument: str) -> tuple[date, date]:
         raise ToolError(f'"{argument}" must be a date, as YYYY-MM-DD, not "{str(given)[:100]}"')
     day = date.fromisoformat(cell[:10])
     return day, step.of(day)
+
+
+def _comparison(
+    given: Json, dates: DateRange, grain: Grain | None, today: date
+) -> tuple[str, Shift]:
+    """`previous_month` and the like pass where they mean the same as `previous_period`."""
+    steps = {f"previous_{name}": step for name, step in STEPS.items() if name != "year"}
+    step = steps.get(_spelling(given["compare"]))
+    name = COMPARISONS[0] if step else _one_of(given["compare"], COMPARISONS, "comparison")
+    shift = _shift(name, dates, grain, today, is_rolling=_is_rolling(given))
+    if step not in (None, shift):
+        _one_of(given["compare"], COMPARISONS, "comparison")
+    return name, shift
 
 
 def _is_rolling(given: Json) -> bool:

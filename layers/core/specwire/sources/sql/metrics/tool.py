@@ -11,6 +11,7 @@ from specwire.core.columns import Column, ColumnType
 from specwire.core.errors import ToolError
 from specwire.core.tools import Json
 from specwire.settings.metrics import COMPARISON_SUFFIXES, aggregates_of
+from specwire.sources.sql.checked import keeping_fractions
 from specwire.sources.sql.database import Database
 from specwire.sources.sql.metrics.calendar import DateRange
 from specwire.sources.sql.metrics.figures import ASK_FOR_LESS, Figure, Figures, result_rows
@@ -105,7 +106,8 @@ class MetricsTool:
         self, query: MetricQuery, request: MetricRequest, figures: Figures, context: RequestContext
     ) -> dict[str, ColumnType]:
         """Adds the query's rows to `figures`, and gives the types of its columns."""
-        table = (await self._database.run(query.sql, context, request.where)).table
+        sql = await keeping_fractions(self._database, query.sql, context, request.where)
+        table = (await self._database.run(sql, context, request.where)).table
         if table is None or table.incomplete:
             reason = table and table.incomplete
             raise ToolError(f"the figures would be incomplete, as {reason}. {ASK_FOR_LESS}")

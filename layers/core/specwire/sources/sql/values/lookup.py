@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 from operator import attrgetter
 
 from specwire.core.calls import RequestContext
@@ -12,6 +13,7 @@ from specwire.sources.sql.dialect import Token
 from specwire.sources.sql.engine import MAX_VALUE_BYTES, ValueReader
 from specwire.sources.sql.errors import FAILURES
 from specwire.sources.sql.patterns import matches_column
+from specwire.sources.sql.prompt import ShownValues
 from specwire.sources.sql.schema import Table, TableColumn
 from specwire.sources.sql.values.categories import is_a_birthday
 from specwire.sources.sql.values.filters import Filter, filters_of, table_called
@@ -58,13 +60,15 @@ class ValueLookup:
         self._allowed = ("*.*",) * given if isinstance(given, bool) else given
         # A glob says nothing about any one column, so its data decides.
         self._chosen = [each for each in self._allowed if not {*"*?["} & {*each.split(".")[-1]}]
+        dimensions = database.settings.dimensions.values()
+        self._synonyms = [pair for each in dimensions for pair in each.synonyms.items()]
         self._dialect = database.dialect
         self._store = ValueStore(database)
         self._cold_at = 0.0
 
     async def for_question(
         self, question: str, tables: Sequence[Table], context: RequestContext
-    ) -> str:
+    ) -> ShownValues:
         deadline = self._read_deadline(context)
         known = await self._read(self._columns(tables), context, deadline)
         listed, room = {}, _LISTED_CHARS
@@ -74,15 +78,24 @@ class ValueLookup:
         others = {c: values for c, values in known.items() if len(listed.get(c, ())) < values.count}
         sampled = {column for column in listed if column in others or not known[column].is_complete}
         question = question[:_QUESTION_CHARS]
+        question += "".join(
+            f"\n{v}" for word, v in self._synonyms if is_named_whole(word, question)
+        )
         matched = _mentioned(question, others)
         # Among many listed values, a model overlooks the one that the question names.
-        for column, listed_values in listed.items():
-            if named := [value for value in listed_values if is_named_whole(value, question)]:
+        whole = {c: [v for v in each if is_named_whole(v, question)] for c, each in listed.items()}
+        usual = " ".join([*(table.definition for table in tables), *chain(*whole.values())])
+        for column, named in whole.items():
+            if not (named or column in others):
+                named = known[column].shortened_in(question, usual)
+            if named:
                 matched[column] = list(dict.fromkeys([*named, *matched.get(column, ())]))
-        sections = [_section(_LISTED, listed, sampled), _section(_MATCHED, matched, ())]
-        if ranges := await self._ranges(self._columns(tables, is_dated), context, deadline):
-            sections.append("\n".join([_RANGES, *ranges]))
-        return "\n\n".join(filter(None, sections))
+        ranges = await self._ranges(self._columns(tables, is_dated), context, deadline)
+        sections = [
+            "\n".join([_RANGES, *ranges]) * bool(ranges),
+            _section(_LISTED, listed, sampled),
+        ]
+        return ShownValues("\n\n".join(filter(None, sections)), _section(_MATCHED, matched, ()))
 
     async def ranges_in(self, sql: str, tables: Sequence[Table], context: RequestContext) -> str:
         """A sentence on the date columns that a query names, for whoever words its answer."""

@@ -53,6 +53,12 @@ class ColumnValues:
 
         return {v: score for v, score in self._scored(pieces).items() if is_named(v)}
 
+    def shortened_in(self, question: str, usual_words: str) -> list[str]:
+        """The Chinese values of which it has a part that no other has, as 临港 of 浦东临港站."""
+        pieces = (each for each in self._shared_pieces(question) if not _LETTER.search(each))
+        own = (p for p in pieces if self._folded.count(p) == 1 and p not in usual_words)
+        return [value for piece in own for value in self._containing(piece)]
+
     def _scored(self, shared_pieces: list[str]) -> dict[str, float]:
         pieces = dict.fromkeys(shared_pieces)
         counts = {piece: self._folded.count(piece) for piece in pieces}
