@@ -5,9 +5,10 @@ import threading
 
 import pytest
 
+from specwire.agent.figures.turn_check import MARKED
 from tests.support.http import json_response
 from tests.support.model import Say, call, chunk, stream
-from tests.support.router import assistant, offered
+from tests.support.router import DATABASE, assistant, offered
 
 SALES = [
     {"id": 1, "title": "Leeds", "body": "854539"},
@@ -184,3 +185,39 @@ def test_a_json_answer_is_checked(shop, model, second, failure):
     assert answer.failure == failure
     assert "954539" not in answer.text
     assert failure or json.loads(answer.text)["revenue"] == 854539
+
+
+DEFINED = DATABASE | {
+    "description": "Resupply dispatches (补氢调度、库存).",
+    "metrics": {"revenue": {"description": "In yuan (营收)", "table": "orders", "value": "sum(x)"}},
+    "dimensions": {"city": {"column": "stations.city", "synonyms": {"Foshan": "佛山"}}},
+}
+
+
+@pytest.mark.parametrize(
+    "question", ["上个月的营收是多少？", "Our revenues?", "How is Foshan doing?", "还有多少库存？"]
+)
+def test_a_first_answer_about_the_data_cannot_invent_a_figure(shop, model, question):
+    router = shop(databases={"hydrogen": DEFINED})
+    model.will("1,200 yuan.", call("listPosts"), "854,539 yuan.")
+    assert router.ask(question).content == "854,539 yuan."
+    model.will("1,200 yuan.")
+    assert "1,200" in MARKED.findall(router.ask(question).text)[0]
+
+
+@pytest.mark.parametrize("question", ["补氢速率一般是多少？", "How fast is a resupply?"])
+def test_one_word_of_a_term_does_not_make_a_question_about_the_data(shop, model, question):
+    model.will("About 3.6 kg a minute.")
+    assert shop(databases={"hydrogen": DEFINED}).ask(question).content == "About 3.6 kg a minute."
+
+
+@pytest.mark.parametrize("sql", ["SELECT 954539 AS total FROM t1", 'SELECT "954539 kg" FROM t1'])
+def test_a_number_that_the_model_put_in_its_own_call_is_not_data(shop, model, sql):
+    model.will(call("listPosts"), call("query_results", sql=sql), "The total is 954,539.")
+    assert "954,539" in MARKED.findall(shop().ask("Sales?").text)[0]
+
+
+def test_a_true_figure_stays_true_when_a_call_repeats_it(shop, model):
+    sql = "SELECT title, body FROM t1 WHERE body = '854539'"
+    model.will(call("listPosts"), call("query_results", sql=sql), "Leeds took 854,539 yuan.")
+    assert shop().ask("Sales?").content == "Leeds took 854,539 yuan."

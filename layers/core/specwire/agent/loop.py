@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from specwire.agent.calls import BESIDE_A_QUESTION, TurnCalls
-from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND
+from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND, NOT_CALLED
 from specwire.agent.questions import ASK, Questions
 from specwire.agent.recorder import TurnRecorder
 from specwire.agent.replies import Replies
 from specwire.agent.statements import statement
 from specwire.core import jsontext
-from specwire.core.errors import NoAnswerError, ToolError
+from specwire.core.errors import ModelError, NoAnswerError, ToolError
 from specwire.core.tools import Json, Tool
 from specwire.models.messages import (
     AssistantMessage,
@@ -24,7 +24,7 @@ from specwire.models.messages import (
 from specwire.settings import Settings
 from specwire.tools.selector import ToolSelector
 from specwire.tools.write_gate import Approval
-from specwire.tools.writes import Write
+from specwire.tools.writes import FOR_EACH, Write
 
 ROUTING_TEMPERATURE = 0
 ANSWER_TEMPERATURE = 0.3
@@ -66,6 +66,8 @@ class AgentLoop:
         """Gives the writes that the model asked for and that need approval, if any."""
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
+            if not (number or response.message.tool_calls):
+                response = await self._call_that_was_named(response) or response
             if not response.message.tool_calls:
                 if not response.message.text:
                     raise NoAnswerError("empty")
@@ -110,6 +112,24 @@ class AgentLoop:
         routing = ModelRequest(self.messages, tools, ROUTING_TEMPERATURE, streamed=False)
         response = await self._replies.unread(routing)
         return response if response.message.tool_calls else await self._ask(ANSWER_TEMPERATURE, [])
+
+    async def _call_that_was_named(self, answer: ModelResponse) -> ModelResponse | None:
+        """A small model often says which tool it needs, and stops. It is asked once, for a read."""
+        tools = self._selector.offered()
+        reads = {tool.name for tool in tools if not tool.writes} - {FOR_EACH, ASK.name}
+        # A name such as `search` is also a plain word.
+        names = (name for name in reads if not (name.isalpha() and name.islower()))
+        if self._was_corrected or not any(name in answer.message.text for name in names):
+            return None
+        messages = [*self.messages, answer.message, UserMessage(NOT_CALLED)]
+        try:
+            response = await self._replies.unread(
+                ModelRequest(messages, tools, ROUTING_TEMPERATURE)
+            )
+        except ModelError:  # the user has an answer already
+            return None
+        calls = response.message.tool_calls
+        return response if calls and all(call.name in reads for call in calls) else None
 
     async def _conclude(self) -> None:
         # The tools stay listed, since some providers refuse a history of calls without them.

@@ -29,6 +29,10 @@ AFTER_APPROVAL = _FROM_THE_SERVER + (
     "The user has seen that statement. Explain the result briefly, and go on with any part of "
     "their request that is not done yet. Do not repeat these calls."
 )
+NOT_CALLED = _FROM_THE_SERVER + (
+    "You named a tool and did not call it. If the request needs it, reply with the call, and "
+    "nothing else."
+)
 FIGURES_IN_A_QUESTION = "not asked, because it has figures that are not in the data. Leave them out"
 EARLIER_TABLES = (
     "[From the server: these tables of earlier turns keep their rows. To chart, export, sort or "
@@ -73,6 +77,14 @@ def figures_not_found(sentence: str, figures: Sequence[str], opening: str) -> st
     return told + (
         f'The user has read your answer only up to this sentence: "{sentence[:300]}". Write that '
         f"sentence again, and then the rest.{start} Do not repeat the part before it, or apologise."
+    )
+
+
+def nothing_looked_up(figures: Sequence[str], tool: str | None) -> str:
+    return (
+        f"{_FROM_THE_SERVER}You have called no tool, so these figures are not in the data: "
+        f"{', '.join(figures[:10])}. Reply with a call of {tool or 'the tool that has them'}, and "
+        "nothing else."
     )
 
 

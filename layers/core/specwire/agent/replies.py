@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from specwire.agent import written_calls
 from specwire.agent.inert import inert
 from specwire.agent.recorder import TurnRecorder
 from specwire.core.errors import ToolError
@@ -16,15 +17,15 @@ if TYPE_CHECKING:
 
 
 class Replies:
-    """For one turn. `follows_data` says that an earlier turn had data, or may have had."""
+    """For one turn. With `is_about_data`, figures are checked even before the first call."""
 
     def __init__(
-        self, meter: Meter, recorder: TurnRecorder, tables: Workspace, *, follows_data: bool
+        self, meter: Meter, recorder: TurnRecorder, tables: Workspace, *, is_about_data: bool
     ) -> None:
         self._meter = meter
         self._recorder = recorder
         self._tables = tables
-        self._follows_data = follows_data
+        self._is_about_data = is_about_data
         self._prompt: list[Message] = []
         self._check: TurnCheck | None = None
 
@@ -41,7 +42,10 @@ class Replies:
         if self._check:
             response, correction = await self._check.ask(self._meter, request)
         else:
-            response, correction = await self._meter.ask(request, self._recorder.relay), None
+            response, correction = (
+                await written_calls.ask(self._meter, request, self._recorder.relay),
+                None,
+            )
         if not (self._check and self._check.is_resuming):
             await self._recorder.end_message()
         return response, correction
@@ -81,4 +85,4 @@ class Replies:
         """A call that failed counts too, since a model may then invent what it would have given."""
         replies = (each for each in request.messages if isinstance(each, AssistantMessage))
         has_called = any(call.name != SEARCH_TOOL for each in replies for call in each.tool_calls)
-        return has_called or self._follows_data or bool(self._tables)
+        return has_called or self._is_about_data or bool(self._tables)

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from specwire.agent.approval_dialogue import ApprovalDialogue
 from specwire.agent.attachments import attach
+from specwire.agent.business_terms import tool_for
 from specwire.agent.calls import TurnCalls
 from specwire.agent.caveats import tied_rows_left_out
 from specwire.agent.conversation import Conversation, has_digit
@@ -131,8 +132,11 @@ class TurnRun:
 
     async def _ask_the_model(self, files: list[Message]) -> None:
         turn, session, recorder, calls = self._turn, self._session, self._recorder, self._calls
-        follows_data = bool(session.allowed) and self._conversation.may_have_data
-        replies = Replies(self._meter, recorder, session.tables, follows_data=follows_data)
+        is_about_data = bool(session.allowed) and (
+            self._conversation.may_have_data
+            or tool_for(turn.history.question, session.allowed.values()) is not None
+        )
+        replies = Replies(self._meter, recorder, session.tables, is_about_data=is_about_data)
         questions = Questions(session, replies, recorder, may_ask=not turn.response_format)
         selector = ToolSelector(self._tools, session, self._settings.chat, questions.tools)
         loop = AgentLoop(

@@ -76,21 +76,31 @@ class Evidence:
     said: list[Decimal] = field(default_factory=list)  # by the user, the operator or an answer
     years: set[Decimal] = field(default_factory=set)
     lists: list[Rows] = field(default_factory=list)
+    in_calls: set[Decimal] = field(default_factory=set)  # long numbers that the model sent
 
     def add_text(self, text: str, *, only_quantities: bool = False) -> None:
         figures = figures_in(text)
         self.said += [each.value for each in figures if each.is_quantity or not only_quantities]
         self._add_years(text)
 
-    def add_result(self, text: str) -> None:
-        """A tool's result, in the JSON in which the model read it."""
+    def add_result(self, text: str, arguments: str = "") -> None:
+        """A tool's result, in the JSON in which the model read it.
+
+        A long number of the call's `arguments` is the model's own, even if the result repeats it.
+        """
         try:
             value = jsontext.loads(text)
         except (ValueError, RecursionError):
             value = text
         self._add_years(text)
+        first = len(self.lists)
         row = self._row(value, is_whole=not _has_more(value))
         self.lists.append(Rows([row], is_whole=False, is_list=False))
+        if own := _long_numbers(arguments):
+            self.in_calls |= own
+            for row in (each for rows in self.lists[first:] for each in rows.rows):
+                row.amounts = {name: n for name, n in row.amounts.items() if n not in own}
+                row.mentioned = [each for each in row.mentioned if each not in own]
 
     def _add_years(self, text: str) -> None:
         # "Last year" and "next year" are written as years too.
@@ -131,6 +141,12 @@ def mentions(text: str, name: str) -> bool:
     if name not in text or not name.isascii():
         return name in text
     return re.search(rf"(?<![a-z0-9]){re.escape(name)}(?:e?s)?(?![a-z0-9])", text) is not None
+
+
+def _long_numbers(text: str) -> set[Decimal]:
+    """A short or round one, such as a limit, often equals a true figure."""
+    numbers = map(Decimal, re.findall(r"[0-9]{1,30}(?:\.[0-9]{1,30})?", DATE.sub(" ", text)))
+    return {each for each in numbers if len(each.normalize().as_tuple().digits) > 3}
 
 
 def _fields(path: str, value: Any) -> Iterator[tuple[str, Any]]:

@@ -5,11 +5,19 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
+from specwire.agent import written_calls
+from specwire.agent.business_terms import tool_for
 from specwire.agent.figures.evidence import Evidence
 from specwire.agent.figures.gate import FigureGate
 from specwire.agent.figures.support import FigureCheck
 from specwire.agent.phrases import phrase
-from specwire.agent.prompts import TURN_LIMITS, WITHDRAWN, figures_not_found, is_from_the_server
+from specwire.agent.prompts import (
+    TURN_LIMITS,
+    WITHDRAWN,
+    figures_not_found,
+    is_from_the_server,
+    nothing_looked_up,
+)
 from specwire.agent.recorder import TurnRecorder
 from specwire.core import jsontext
 from specwire.core.errors import ModelError, NoAnswerError
@@ -45,12 +53,14 @@ class TurnCheck:
         self._evidence = Evidence()
         self._messages_read = len(prompt)
         self._summaries: dict[str, list[Decimal]] = {}
+        self._arguments: dict[str, str] = {}  # by the call's id
         said: dict[type, str] = {}
         for message in prompt:
             text = MARKED.sub("", message.text.removeprefix(WITHDRAWN))
+            self._read_call_or_result(message)
             if isinstance(message, ToolMessage):
-                self._evidence.add_result(text)
-            elif isinstance(message, SystemMessage) or is_from_the_server(text):
+                continue
+            if isinstance(message, SystemMessage) or is_from_the_server(text):
                 self._add_background(text)
             else:
                 self._evidence.add_text(text)
@@ -68,8 +78,7 @@ class TurnCheck:
     def read(self, messages: Sequence[Message]) -> None:
         """Takes in the results that the turn has added to its prompt."""
         for message in messages[self._messages_read :]:
-            if isinstance(message, ToolMessage):
-                self._evidence.add_result(message.text)
+            self._read_call_or_result(message)
         self._messages_read = len(messages)
 
     def has_unsupported(self, text: str) -> bool:
@@ -87,13 +96,17 @@ class TurnCheck:
         if request.response_format:
             return await self._ask_for_json(meter, request)
         try:
-            response = await meter.ask(request, self._gate.feed)
+            response = await written_calls.ask(meter, request, self._gate.feed)
         except ModelError:
             await self._gate.break_off()  # what it had said stands before the failure
             raise
         stopped = await self._gate.finish(is_answer=not response.message.tool_calls)
         report = self._recorder.report
         report.mended_figures, report.unsupported_figures = self._gate.mended, self._gate.marked
+        if stopped and not (self._evidence.lists or self._tables):
+            asked = (each.text for each in request.messages if isinstance(each, UserMessage))
+            tool = tool_for("\n".join([*asked][-2:]), request.tools)  # a follow-up has few words
+            return response, nothing_looked_up(stopped[1], tool)
         return response, stopped and figures_not_found(*stopped, self._gate.opening)
 
     async def finds_all(self, answer: str) -> bool:
@@ -129,6 +142,12 @@ class TurnCheck:
         report.mended_figures = len(texts)
         return response, figures_not_found("", texts, "")
 
+    def _read_call_or_result(self, message: Message) -> None:
+        if isinstance(message, AssistantMessage):
+            self._arguments |= {c.id: jsontext.dumps(c.arguments) for c in message.tool_calls}
+        elif isinstance(message, ToolMessage):
+            self._evidence.add_result(message.text, self._arguments.get(message.call_id, ""))
+
     def _add_background(self, text: str) -> None:
         for line in text.splitlines():
             if line.startswith("{"):
@@ -140,7 +159,7 @@ class TurnCheck:
         for name, table in self._tables.added.items():
             if name not in self._summaries:
                 self._summaries[name] = [] if table.incomplete else _totals_and_averages(table)
-            yield from self._summaries[name]
+            yield from set(self._summaries[name]) - self._evidence.in_calls
 
 
 def _totals_and_averages(table: ResultTable) -> list[Decimal]:
