@@ -28,10 +28,10 @@ def test_the_demo_asks_every_example_from_any_folder(tmp_path):
         assert "(no tool)" in turns[f"> {question}"]
     assert re.findall(r"→ (\w+)", turns["> Who wrote post 1?"]) == ["getPost", "getUser"]
     assert (
-        "已核实，依据已保存的定义：low_stock (percent = 40)"
+        "已核实，依据已保存的定义：resupply_list (percent = 40)"
         in turns["> 哪些运营中的站点该补氢了？"]
     )
-    assert '定义：station_notices (city = "佛山")' in turns["> 佛山的站点各发了多少公告？"]
+    assert '定义：notices_posted (city = "佛山")' in turns["> 佛山的站点各发了多少公告？"]
     counts = turns["> How many posts has each user written?"]
     assert "There are 300 posts:\n- User 4: 170\n- User 5: 115" in counts
     assert re.search(

@@ -190,7 +190,7 @@ def test_the_contract_function_checks_through_the_tool_functions(lambdas):
     report = contracts.invoke({}).json
     assert report["ok"], report
     # It joins a database's rows to an API's, so it needs the query engine.
-    assert {"tool": "station_notices", "status": "ok", "findings": []} in report["checks"]
+    assert {"tool": "notices_posted", "status": "ok", "findings": []} in report["checks"]
     invoked = {request.json["tool"] for request in lambdas.requests[before:]}
     assert invoked == {"getPost", "listPosts", "getUser", DATABASE, METRICS, "hydrogen_in_tank"}
     assert metrics(contracts, "ContractsFailed") == [(None, 0)]

@@ -221,3 +221,15 @@ def test_a_true_figure_stays_true_when_a_call_repeats_it(shop, model):
     sql = "SELECT title, body FROM t1 WHERE body = '854539'"
     model.will(call("listPosts"), call("query_results", sql=sql), "Leeds took 854,539 yuan.")
     assert shop().ask("Sales?").content == "Leeds took 854,539 yuan."
+
+
+@pytest.mark.parametrize(
+    "claim", ["根据查询结果，共 1200 千克。", "According to our live data, it is 1,200 kg."]
+)
+def test_a_figure_that_is_said_to_be_data_with_no_call_is_disowned_and_looked_up(
+    shop, model, claim
+):
+    model.will(claim, call("listPosts"), "Leeds took 854,539.")
+    first, note, answer = shop().ask("How much?").text.split("\n\n")
+    assert (first, answer) == (claim, "Leeds took 854,539.")
+    assert "does not come from your data" in note

@@ -46,6 +46,7 @@ class AgentLoop:
         self._max_rounds = settings.chat.max_rounds
         self._two_pass = settings.required_model().routing == "two-pass"
         self._unused_format = response_format
+        self._has_format = bool(response_format)
         self._replies = replies
         self._recorder = recorder
         self._calls = calls
@@ -66,8 +67,8 @@ class AgentLoop:
         """Gives the writes that the model asked for and that need approval, if any."""
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
-            if not (number or response.message.tool_calls):
-                response = await self._call_that_was_named(response) or response
+            if not (number or response.message.tool_calls or self._has_format):
+                response = await self._missing_call(response.message) or response
             if not response.message.tool_calls:
                 if not response.message.text:
                     raise NoAnswerError("empty")
@@ -113,19 +114,19 @@ class AgentLoop:
         response = await self._replies.unread(routing)
         return response if response.message.tool_calls else await self._ask(ANSWER_TEMPERATURE, [])
 
-    async def _call_that_was_named(self, answer: ModelResponse) -> ModelResponse | None:
-        """A small model often says which tool it needs, and stops. It is asked once, for a read."""
+    async def _missing_call(self, answer: AssistantMessage) -> ModelResponse | None:
+        """A small model often speaks of a tool or its data, and calls none. It is asked once."""
         tools = self._selector.offered()
         reads = {tool.name for tool in tools if not tool.writes} - {FOR_EACH, ASK.name}
         # A name such as `search` is also a plain word.
         names = (name for name in reads if not (name.isalpha() and name.islower()))
-        if self._was_corrected or not any(name in answer.message.text for name in names):
+        if reads and self._replies.claims_unread_data(answer.text):
+            await self._recorder.say_phrase("not_read")
+        elif self._was_corrected or not any(name in answer.text for name in names):
             return None
-        messages = [*self.messages, answer.message, UserMessage(NOT_CALLED)]
+        request = ModelRequest([*self.messages, answer, UserMessage(NOT_CALLED)], tools)
         try:
-            response = await self._replies.unread(
-                ModelRequest(messages, tools, ROUTING_TEMPERATURE)
-            )
+            response = await self._replies.unread(request)
         except ModelError:  # the user has an answer already
             return None
         calls = response.message.tool_calls

@@ -76,6 +76,10 @@ _PHRASES = {
         "Note: the data could not be read, so any figure above does not come from your data.",
         "提示：数据查询未成功，以上如有数字，并非来自查询结果。",
     ),
+    "not_read": (
+        "Note: no data had been read, so any figure above does not come from your data.",
+        "提示：以上内容写出时尚未查询数据，其中的数字并非来自查询结果。",
+    ),
     "figure_mark": ("[not from the data: {figure}]", "【并非来自数据：{figure}】"),
     "unsupported_figure": (
         "Note: a marked figure above is the model's own, and is not from the data.",

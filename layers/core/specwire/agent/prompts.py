@@ -30,8 +30,7 @@ AFTER_APPROVAL = _FROM_THE_SERVER + (
     "their request that is not done yet. Do not repeat these calls."
 )
 NOT_CALLED = _FROM_THE_SERVER + (
-    "You named a tool and did not call it. If the request needs it, reply with the call, and "
-    "nothing else."
+    "You have called no tool. If the request needs one, reply with the call, and nothing else."
 )
 FIGURES_IN_A_QUESTION = "not asked, because it has figures that are not in the data. Leave them out"
 EARLIER_TABLES = (

@@ -1,9 +1,11 @@
 """Asks the model for a reply, and relays its text. Once there is data, its figures are checked."""
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from specwire.agent import written_calls
+from specwire.agent.conversation import has_digit
 from specwire.agent.inert import inert
 from specwire.agent.recorder import TurnRecorder
 from specwire.core.errors import ToolError
@@ -14,6 +16,11 @@ from specwire.tools.workspace import Workspace
 
 if TYPE_CHECKING:
     from specwire.agent.figures.turn_check import TurnCheck
+
+_CLAIMS_DATA = re.compile(
+    r"根据[^，。：]{0,30}(?:查询|数据)|(?i:according to|based on) (?:the|our)[\w' ]{0,30} "
+    r"(?:data|database|query|records)\b"
+)
 
 
 class Replies:
@@ -53,6 +60,10 @@ class Replies:
     def has_unsupported(self, texts: Sequence[str]) -> bool:
         """Whether a figure is not found, in a model's words that are no part of a reply's text."""
         return self._check is not None and any(map(self._check.has_unsupported, texts))
+
+    def claims_unread_data(self, text: str) -> bool:
+        """Whether figures that went out unchecked, as general knowledge, are said to be data."""
+        return self._check is None and has_digit(text) and _CLAIMS_DATA.search(text) is not None
 
     def marked(self, texts: Sequence[str]) -> list[str]:
         """Such words as the user may read them."""

@@ -117,7 +117,7 @@ def _author(results: list[Any]) -> str | ToolCall:
 
 def _notices(results: list[Any]) -> str | ToolCall:
     if not results:
-        return "station_notices", {"city": "佛山"}
+        return "notices_posted", {"city": "佛山"}
     return "\n".join(map("- {name}：{notices} 条".format_map, results[0]["rows"]))
 
 

@@ -37,9 +37,9 @@ def test_generate_prints_reads_and_reports_the_write(run):
 def test_generate_lists_the_database_tool_too():
     names = [tool["function"]["name"] for tool in json.loads(specwire("generate").stdout)]
     assert names == [
-        "low_stock",
+        "resupply_list",
         "idle_vehicles",
-        "station_notices",
+        "notices_posted",
         "getPost",
         "listPosts",
         "createPost",

@@ -36,7 +36,10 @@ class MetricsTool:
         self.today = today
 
     async def run(self, arguments: Json, context: RequestContext) -> ToolResult:
-        request = read_request(arguments, self.settings, self.today)
+        try:
+            request = read_request(arguments, self.settings, self.today)
+        except ToolError as error:
+            raise ToolError(f"{error}. Call again, or else ask {self.settings.tool}") from None
         graph = await self.graph(context)
         where = {}
         for name, values in request.where.items():
