@@ -49,3 +49,14 @@ def test_an_answer_about_a_tool_stands_if_no_read_follows(router, model, server,
     model.will("I can use getPost.", second)
     assert router(api={"writes": "allow"}).ask("What can you do?").text == "I can use getPost."
     assert (len(model.requests), server.requests) == (2, [])
+
+
+def test_another_tool_that_is_named_after_a_failure_is_asked_for(router, model):
+    model.will(call("getPost", id=9), "Try listPosts.", call("listPosts"), "Night shifts.")
+    assert "Night shifts." in router().ask("Post 9?").text
+
+
+def test_an_answer_that_explains_a_failure_costs_no_request(router, model):
+    model.will(call("getPost", id=9), "getPost found no such post.")
+    router().ask("Post 9?")
+    assert len(model.requests) == 2

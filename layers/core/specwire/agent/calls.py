@@ -41,6 +41,14 @@ class TurnCalls:
     def may_go_on(self) -> bool:
         return self._calls_left > 0 and time.time() < self._deadline
 
+    @property
+    def tried(self) -> set[str]:
+        return {step.call.name for step in self._session.steps}
+
+    @property
+    def has_worked(self) -> bool:
+        return any(step.result.error is None for step in self._session.steps)
+
     def caveat(self) -> Json | None:
         """The notice that must follow the model's answer, if any."""
         gaps = Gaps(self._reads, self._session.tables, self._budget.cut)

@@ -46,7 +46,6 @@ class AgentLoop:
         self._max_rounds = settings.chat.max_rounds
         self._two_pass = settings.required_model().routing == "two-pass"
         self._unused_format = response_format
-        self._has_format = bool(response_format)
         self._replies = replies
         self._recorder = recorder
         self._calls = calls
@@ -65,9 +64,11 @@ class AgentLoop:
 
     async def run(self) -> list[Write]:
         """Gives the writes that the model asked for and that need approval, if any."""
+        may_remind = not self._unused_format and self.messages[-1].text != AFTER_APPROVAL
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
-            if not (number or response.message.tool_calls or self._has_format):
+            if may_remind and not (response.message.tool_calls or self._calls.has_worked):
+                may_remind = False
                 response = await self._missing_call(response.message) or response
             if not response.message.tool_calls:
                 if not response.message.text:
@@ -118,6 +119,7 @@ class AgentLoop:
         """A small model often speaks of a tool or its data, and calls none. It is asked once."""
         tools = self._selector.offered()
         reads = {tool.name for tool in tools if not tool.writes} - {FOR_EACH, ASK.name}
+        reads -= self._calls.tried  # an answer that explains a failure names its tool
         # A name such as `search` is also a plain word.
         names = (name for name in reads if not (name.isalpha() and name.islower()))
         if reads and self._replies.claims_unread_data(answer.text):

@@ -30,7 +30,7 @@ AFTER_APPROVAL = _FROM_THE_SERVER + (
     "their request that is not done yet. Do not repeat these calls."
 )
 NOT_CALLED = _FROM_THE_SERVER + (
-    "You have called no tool. If the request needs one, reply with the call, and nothing else."
+    "You have no data yet. If the request needs a tool, reply with the call, and nothing else."
 )
 FIGURES_IN_A_QUESTION = "not asked, because it has figures that are not in the data. Leave them out"
 EARLIER_TABLES = (

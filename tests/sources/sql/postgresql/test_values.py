@@ -241,3 +241,21 @@ async def test_a_listed_value_that_the_question_names_is_pointed_out(hydrogen):
     await hydrogen.rows(ONE, question="佛山 has a state?")
 
     assert f"{lookup._MATCHED}\nstations.city: '佛山'\n\n" in hydrogen.prompt
+
+
+async def test_code_puts_the_stored_value_in_place_of_a_synonym(connect, hydrogen_url, model):
+    city = {"column": "stations.city", "synonyms": {"Foshan": "佛山"}}
+    metrics = {"n": {"description": "", "table": "stations", "value": "count(*)"}}
+    database = connect(
+        hydrogen_url, tables=["*"], values=True, dimensions={"city": city}, metrics=metrics
+    )
+    assert await database.rows(COUNT("foshan"), question="In Foshan?") == [{"count": 2}]
+    assert len(model.requests) == 1
+    assert "stations.city: '佛山'" in database.prompt.partition("may name")[2]
+
+
+async def test_a_listed_value_is_repeated_for_its_short_name(connect, hydrogen_url):
+    database = connect(hydrogen_url, tables=["*"], values=["stations.name", "dispatches.supplier"])
+    await database.rows(ONE, question="临港站从每个氢源收到多少？")
+    named = database.prompt.partition("may name")[2]
+    assert "浦东临港加氢站" in named and "东海化工氢源" not in named

@@ -51,8 +51,7 @@ class DatabaseSource:
         return self.settings.model_chain(self.database.model)
 
     def compile(self, taken: Collection[str]) -> CompiledSource:
-        dimensions = self.database.dimensions.values()
-        values = [word for each in dimensions for pair in each.synonyms.items() for word in pair]
+        values = [word for pair in self.database.synonyms.items() for word in pair]
         tool = Tool(
             name=self.database.tool,
             description=self.database.description,

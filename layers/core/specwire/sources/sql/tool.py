@@ -148,9 +148,10 @@ class DatabaseTool:
                 return ToolResult({QUESTION_FOR_USER: asked}, notices=[_ASK_THE_USER])
             assumption = find_assumption(written) or assumption
             try:
-                result, unmatched = await self._run(
-                    find_sql(written, self._database.dialect), context
-                )
+                sql = find_sql(written, self._database.dialect)
+                result, unmatched = await self._run(sql, context)
+                if unmatched and (respelled := self._with_synonyms(sql, unmatched)) != sql:
+                    result, unmatched = await self._run(respelled, context)
             except QueryError as error:
                 about = {"attempt": attempt, "reason": error.kind, "request_id": context.request_id}
                 logger.info("query failed", extra=about | {"tool": self._settings.tool})
@@ -166,6 +167,12 @@ class DatabaseTool:
             stated = replace(result, result=result.result | {ASSUMPTION: assumption})
             return _with_notices(stated, _STATE_IT)
         raise ToolError(f"no query worked in {MAX_TRIES} tries. The last: {last}")
+
+    def _with_synonyms(self, sql: str, unmatched: list[str]) -> str:
+        from specwire.sources.sql.values.filters import with_synonyms
+
+        advice, dialect = " ".join(unmatched), self._database.dialect
+        return with_synonyms(sql, self._settings.synonyms, advice, dialect)
 
     async def _try_once_more(
         self,

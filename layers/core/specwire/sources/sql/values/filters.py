@@ -78,6 +78,15 @@ def spelled_out(sql: str, literals: Mapping[str, list[str]], dialect: Dialect) -
     return sql
 
 
+def with_synonyms(sql: str, synonyms: Mapping[str, str], advice: str, dialect: Dialect) -> str:
+    """With the stored value in place of each string that `advice` says is not stored."""
+    stored = {dialect.literal(word).lower(): value for word, value in synonyms.items()}
+    for token in reversed(list(dialect.tokenize(sql))):
+        if token.text in advice and (value := stored.get(token.text.lower())):
+            sql = sql[: token.start] + dialect.literal(value) + sql[token.end :]
+    return sql
+
+
 def is_respelling(first: Sequence[Token], second: Sequence[Token], advice: str) -> bool:
     """Whether the second query looks for the same thing, after `advice` on the first one's strings.
 
