@@ -10,7 +10,7 @@ from tests.support.router import NEW_POST, POST, tool_results
 GET = json.dumps({"name": "getPost", "arguments": {"id": 1}})
 
 
-@pytest.mark.parametrize("written", [GET, f"```json\n{GET}\n```\n", GET.replace(" ", "\n  ")])
+@pytest.mark.parametrize("written", [GET, f"{GET}\n", GET.replace(" ", "\n  ")])
 def test_a_read_at_the_end_of_the_text_runs_and_is_not_shown(router, model, written):
     model.will(f"I will look.\n\n{written}", "It is about night shifts.")
     words = router().ask("Post 1?").text.split()
@@ -22,6 +22,7 @@ def test_a_read_at_the_end_of_the_text_runs_and_is_not_shown(router, model, writ
     "text",
     [
         f"Send {GET} to read it.",
+        f"It looks like this:\n\n```json\n{GET}\n```",
         json.dumps({"name": "createPost", "arguments": NEW_POST}),
         'Use `id`, as in {"name": "getPost"}',
         'It ends with {"na',
@@ -60,3 +61,16 @@ def test_an_answer_that_explains_a_failure_costs_no_request(router, model):
     model.will(call("getPost", id=9), "getPost found no such post.")
     router().ask("Post 9?")
     assert len(model.requests) == 2
+
+
+def test_a_reminder_cannot_lead_to_a_write(router, model, server):
+    offer = "Shall I find it with listPosts, and post it again?"
+    model.will(offer, call("listPosts"), call("createPost", **NEW_POST), "Done.")
+    router(api={"writes": "allow"}).ask("What about the old post?")
+    assert [request.method for request in server.requests] == ["GET"]
+
+
+def test_a_list_of_what_it_can_do_costs_no_request(router, model):
+    model.will("I have getPost, listPosts and getUser.")
+    router().ask("What can you do?")
+    assert len(model.requests) == 1

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 
+from specwire.agent.figures.evidence import Evidence
 from specwire.agent.figures.turn_check import MARKED
 from tests.support.http import json_response
 from tests.support.model import Say, call, chunk, stream
@@ -194,9 +195,7 @@ DEFINED = DATABASE | {
 }
 
 
-@pytest.mark.parametrize(
-    "question", ["上个月的营收是多少？", "Our revenues?", "How is Foshan doing?", "还有多少库存？"]
-)
+@pytest.mark.parametrize("question", ["上个月的营收是多少？", "Our revenues?", "还有多少库存？"])
 def test_a_first_answer_about_the_data_cannot_invent_a_figure(shop, model, question):
     router = shop(databases={"hydrogen": DEFINED})
     model.will("1,200 yuan.", call("listPosts"), "854,539 yuan.")
@@ -205,7 +204,9 @@ def test_a_first_answer_about_the_data_cannot_invent_a_figure(shop, model, quest
     assert "1,200" in MARKED.findall(router.ask(question).text)[0]
 
 
-@pytest.mark.parametrize("question", ["补氢速率一般是多少？", "How fast is a resupply?"])
+@pytest.mark.parametrize(
+    "question", ["补氢速率一般是多少？", "How fast is a resupply?", "In Foshan?"]
+)
 def test_one_word_of_a_term_does_not_make_a_question_about_the_data(shop, model, question):
     model.will("About 3.6 kg a minute.")
     assert shop(databases={"hydrogen": DEFINED}).ask(question).content == "About 3.6 kg a minute."
@@ -233,3 +234,17 @@ def test_a_figure_that_is_said_to_be_data_with_no_call_is_disowned_and_looked_up
     first, note, answer = shop().ask("How much?").text.split("\n\n")
     assert (first, answer) == (claim, "Leeds took 854,539.")
     assert "does not come from your data" in note
+
+
+@pytest.mark.parametrize(
+    "text", ["Based on the data you gave, 20.", "根据您提供的数据，平均是 20。"]
+)
+def test_a_figure_from_the_users_own_data_is_not_disowned(shop, model, text):
+    model.will(text)
+    assert shop().ask("The mean of 10 and 30?").text == text
+
+
+def test_a_filters_limit_stays_in_the_row_that_has_it():
+    evidence = Evidence()
+    evidence.add_result('{"rows": [{"kg": 1234.56}, {"kg": 2500.25}]}', "kg >= 1234.56")
+    assert [str(each) for each in evidence.lists[0].columns["kg"]] == ["1234.56", "2500.25"]

@@ -20,7 +20,7 @@ from specwire.tools.writes import Write
 
 _BESIDE_A_PROPOSAL = "not run, because another call in this round needs approval first"
 BESIDE_A_QUESTION = "not run, because a question for the user must be the only call"
-_AFTER_THE_ANSWER = "not run: only reads may follow the correction of a figure"
+_AFTER_THE_ANSWER = "not run: only reads may follow a correction by the server"
 _HELD_BACK = ToolResult(error="not run, because another call in this round could not be")
 
 
@@ -39,7 +39,11 @@ class TurnCalls:
 
     @property
     def may_go_on(self) -> bool:
-        return self._calls_left > 0 and time.time() < self._deadline
+        return self._calls_left > 0 and self.seconds_left > 0
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.time()
 
     @property
     def tried(self) -> set[str]:

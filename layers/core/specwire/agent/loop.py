@@ -1,5 +1,6 @@
 """The model's part of a turn: it answers, or calls tools and goes again."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
@@ -28,6 +29,8 @@ from specwire.tools.writes import FOR_EACH, Write
 
 ROUTING_TEMPERATURE = 0
 ANSWER_TEMPERATURE = 0.3
+
+_MOST_NAMED = 2
 
 
 class AgentLoop:
@@ -122,17 +125,22 @@ class AgentLoop:
         reads -= self._calls.tried  # an answer that explains a failure names its tool
         # A name such as `search` is also a plain word.
         names = (name for name in reads if not (name.isalpha() and name.islower()))
+        named = sum(name in answer.text for name in names)  # a list of many says what it can do
         if reads and self._replies.claims_unread_data(answer.text):
             await self._recorder.say_phrase("not_read")
-        elif self._was_corrected or not any(name in answer.text for name in names):
+        elif self._was_corrected or not 0 < named <= _MOST_NAMED:
             return None
         request = ModelRequest([*self.messages, answer, UserMessage(NOT_CALLED)], tools)
         try:
-            response = await self._replies.unread(request)
-        except ModelError:  # the user has an answer already
+            async with asyncio.timeout(self._calls.seconds_left):
+                response = await self._replies.unread(request)
+        except (ModelError, TimeoutError):  # the user has an answer already
             return None
         calls = response.message.tool_calls
-        return response if calls and all(call.name in reads for call in calls) else None
+        if not (calls and all(call.name in reads for call in calls)):
+            return None
+        self._was_corrected = True
+        return response
 
     async def _conclude(self) -> None:
         # The tools stay listed, since some providers refuse a history of calls without them.

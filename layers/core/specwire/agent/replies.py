@@ -17,9 +17,11 @@ from specwire.tools.workspace import Workspace
 if TYPE_CHECKING:
     from specwire.agent.figures.turn_check import TurnCheck
 
+# Not "the data that you gave", or a public source's.
 _CLAIMS_DATA = re.compile(
-    r"根据[^，。：]{0,30}(?:查询|数据)|(?i:according to|based on) (?:the|our)[\w' ]{0,30} "
-    r"(?:data|database|query|records)\b"
+    r"根据[^，。：您你]{0,30}(?:查询|数据库|(?:实时|live|业务|公司的?|我们的)数据)"
+    r"|(?i:according to|based on) (?:our [\w' ]{0,30}(?:data|records)|the [\w' ]{0,30}"
+    r"(?:live data|database|query))\b(?! (?:that )?you)"
 )
 
 

@@ -9,8 +9,6 @@ from specwire.models.messages import AssistantMessage, ModelRequest, ModelRespon
 from specwire.models.metering import Meter, OnText
 from specwire.tools.writes import FOR_EACH
 
-_START = re.compile(r"[{`]")
-_FENCES = ("", "```", "```json")
 _LONGEST_OPENING = 200
 
 
@@ -22,9 +20,9 @@ async def ask(meter: Meter, request: ModelRequest, on_text: OnText) -> ModelResp
 
     async def relay(text: str) -> None:
         nonlocal held
-        if held or "{" in text or "`" in text:
+        if held or "{" in text:
             text = held + text
-            starts = (mark.start() for mark in _START.finditer(text))
+            starts = (mark.start() for mark in re.finditer("{", text))
             cut = next((n for n in starts if _may_open_a_call(text, n, request)), len(text))
             text, held = text[:cut], text[cut:]
         if text:
@@ -46,14 +44,14 @@ def _may_open_a_call(text: str, start: int, request: ModelRequest) -> bool:
     """Never a write, since the text may only quote one."""
     written = "".join(text[start : start + _LONGEST_OPENING].split())
     reads = (tool.name for tool in request.tools if not tool.writes and tool.name != FOR_EACH)
-    openings = (f'{fence}{{"name":"{name}"' for name in reads for fence in _FENCES)
+    openings = (f'{{"name":"{name}"' for name in reads)
     return any(each.startswith(written) or written.startswith(each) for each in openings)
 
 
 def _new_call(text: str, request: ModelRequest) -> ToolCall | None:
-    """One that has been made before is being quoted."""
+    """One that has been made before, or that words or a code fence follow, is being quoted."""
     try:
-        written = jsontext.loads(text.strip().strip("`").removeprefix("json"))
+        written = jsontext.loads(text)
     except (ValueError, RecursionError):
         return None
     if not (isinstance(written, dict) and isinstance(written.get("arguments"), dict)):

@@ -9,9 +9,9 @@ from datetime import date, timedelta
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _WORDS = {  # by the end of a period's name
     "day": r"today|yesterday|tonight|[今昨当本][天日晚]",
-    "week": r"week|周|星期|礼拜",
-    "month": r"month|月",
-    "quarter": r"quarter|\bq[1-4]\b|季",
+    "week": r"week|\bwtd\b|[周週]|星期|[礼禮]拜",
+    "month": r"month|\bmtd\b|月",
+    "quarter": r"quarter|\bq(?:[1-4]|td)\b|季",
     "year": r"year|annual|\bytd\b|[今去前本上全]一?年|年[初底度]|同比",
 }
 

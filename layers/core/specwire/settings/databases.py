@@ -75,11 +75,6 @@ class DatabaseSettings(Section):
         kinds = "true, false or " * may_be_bool
         raise ValueError(f'must be {kinds}a list of columns, such as ["staff.phone", "*.city"]')
 
-    @property
-    def synonyms(self) -> dict[str, str]:
-        """Those of all its dimensions."""
-        return {k: v for each in self.dimensions.values() for k, v in each.synonyms.items()}
-
     @model_validator(mode="after")
     def _check_metrics(self) -> Self:
         check_definitions(self.metrics, self.dimensions)

@@ -155,7 +155,7 @@ async def test_the_model_may_choose_tables_from_the_index(connect, hundreds_url,
     assert "zz_faults 设备故障记录" in index["content"]
     assert "ledger_1 … ledger_400 (400 alike)" in index["content"]
     assert "may be the wrong tables" in first["content"]
-    assert second["content"].startswith("Tables:\nCREATE TABLE zz_faults (")
+    assert second["content"].split("\n\n")[1].startswith("Tables:\nCREATE TABLE zz_faults (")
 
 
 async def test_a_model_that_only_ever_asks_for_tables_is_stopped(connect, hundreds_url, model):
@@ -273,5 +273,5 @@ async def test_what_explains_a_questions_words_is_repeated_beside_it(
     notes = "Amounts are in yuan. Late is\n4.5 hours, e.g. 1 to 6. A shift starts at six."
     await connect(hydrogen_url, tables=["*"], notes=notes).rows(ONE, question=question)
 
-    before = model.bodies[0]["messages"][1]["content"].partition("Today is")[0]
-    assert before.strip().splitlines()[1:] == repeated
+    before = model.bodies[0]["messages"][1]["content"].partition("Question:")[0]
+    assert before.partition("share words with the question:")[2].strip().splitlines() == repeated

@@ -98,9 +98,12 @@ class Evidence:
         self.lists.append(Rows([row], is_whole=False, is_list=False))
         if own := _long_numbers(arguments):
             self.in_calls |= own
-            for row in (each for rows in self.lists[first:] for each in rows.rows):
-                row.amounts = {name: n for name, n in row.amounts.items() if n not in own}
-                row.mentioned = [each for each in row.mentioned if each not in own]
+            for rows in self.lists[first:]:
+                # Among other values it is a row's own, which a filter has let through.
+                echoes = {name for name, all_ in columns_of(rows.rows).items() if {*all_} <= own}
+                for row in rows.rows:
+                    row.amounts = {name: n for name, n in row.amounts.items() if name not in echoes}
+                    row.mentioned = [each for each in row.mentioned if each not in own]
 
     def _add_years(self, text: str) -> None:
         # "Last year" and "next year" are written as years too.

@@ -51,7 +51,6 @@ class DatabaseSource:
         return self.settings.model_chain(self.database.model)
 
     def compile(self, taken: Collection[str]) -> CompiledSource:
-        values = [word for pair in self.database.synonyms.items() for word in pair]
         tool = Tool(
             name=self.database.tool,
             description=self.database.description,
@@ -65,7 +64,7 @@ class DatabaseSource:
             groups=list(self.database.groups),
             always_offered=True,
             question_argument="question",
-            business_terms=terms_in([self.database.description, *values]),
+            business_terms=terms_in([self.database.description]),
         )
         if self.database.sql_by == "chat":
             tool = taking_sql(tool)

@@ -151,6 +151,7 @@ class DatabaseTool:
                 sql = find_sql(written, self._database.dialect)
                 result, unmatched = await self._run(sql, context)
                 if unmatched and (respelled := self._with_synonyms(sql, unmatched)) != sql:
+                    written = f"```sql\n{respelled}\n```"  # a retry must start from this one
                     result, unmatched = await self._run(respelled, context)
             except QueryError as error:
                 about = {"attempt": attempt, "reason": error.kind, "request_id": context.request_id}
@@ -172,7 +173,7 @@ class DatabaseTool:
         from specwire.sources.sql.values.filters import with_synonyms
 
         advice, dialect = " ".join(unmatched), self._database.dialect
-        return with_synonyms(sql, self._settings.synonyms, advice, dialect)
+        return with_synonyms(sql, self._settings.dimensions.values(), advice, dialect)
 
     async def _try_once_more(
         self,

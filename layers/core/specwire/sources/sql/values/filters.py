@@ -1,10 +1,11 @@
 """Finds where a query compares a column with a string. A miss costs only a hint."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from specwire.settings.metrics import DimensionSettings
 from specwire.sources.sql.dialect import Dialect, Token
 
 _OPERATORS = {"=": "=", "in": "=", "like": "LIKE", "ilike": "ILIKE", "~": "~", "~*": "~*"}
@@ -78,12 +79,24 @@ def spelled_out(sql: str, literals: Mapping[str, list[str]], dialect: Dialect) -
     return sql
 
 
-def with_synonyms(sql: str, synonyms: Mapping[str, str], advice: str, dialect: Dialect) -> str:
-    """With the stored value in place of each string that `advice` says is not stored."""
-    stored = {dialect.literal(word).lower(): value for word, value in synonyms.items()}
-    for token in reversed(list(dialect.tokenize(sql))):
-        if token.text in advice and (value := stored.get(token.text.lower())):
-            sql = sql[: token.start] + dialect.literal(value) + sql[token.end :]
+def with_synonyms(
+    sql: str, dimensions: Iterable[DimensionSettings], advice: str, dialect: Dialect
+) -> str:
+    """With a dimension's stored value in place of each string that `advice` says is not stored."""
+    tokens = list(dialect.tokenize(sql))
+    known = {
+        (each.column.rpartition(".")[2].lower(), word.lower()): value
+        for each in dimensions
+        for word, value in each.synonyms.items()
+    }
+    stored = {
+        dialect.literal(each.text): value
+        for each in filters_of(tokens)
+        if (value := known.get((each.column.lower(), each.text.lower())))
+    }
+    for token in reversed(tokens):
+        if token.text in stored and token.text in advice:
+            sql = sql[: token.start] + dialect.literal(stored[token.text]) + sql[token.end :]
     return sql
 
 

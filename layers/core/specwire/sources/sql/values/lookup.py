@@ -60,7 +60,8 @@ class ValueLookup:
         self._allowed = ("*.*",) * given if isinstance(given, bool) else given
         # A glob says nothing about any one column, so its data decides.
         self._chosen = [each for each in self._allowed if not {*"*?["} & {*each.split(".")[-1]}]
-        self._synonyms = database.settings.synonyms.items()
+        dimensions = database.settings.dimensions.values()
+        self._synonyms = [pair for each in dimensions for pair in each.synonyms.items()]
         self._dialect = database.dialect
         self._store = ValueStore(database)
         self._cold_at = 0.0
