@@ -148,3 +148,12 @@ def test_a_chart_that_fails_leaves_the_rows_and_is_said_to_be_missing(start, mod
     assert len(parts(own)["table"]["rows"]) == 3
     assert [parts(each)["notice"]["key"] for each in (own, worded)] == ["no_file"] * 2
     assert "below your answer" not in str(tool_results(model.bodies[-1]))
+
+
+def test_a_follow_up_does_not_show_the_model_the_line_to_imitate(start, model):
+    running = start()
+    model.will(TICKETS, "There are 10.")
+    first = running.ask("Tickets?")
+    running.ask("Tickets?", assistant(first.content), "Sure?")
+    assert "Verified" in first.text
+    assert "There are 10." in [each["content"] for each in model.bodies[2]["messages"]]

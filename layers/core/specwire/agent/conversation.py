@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import math
+import re
 import time
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
@@ -11,6 +12,8 @@ from dataclasses import replace
 from specwire.access.caller import Caller
 from specwire.agent.exchanges import exchanges_in
 from specwire.agent.history import History
+from specwire.agent.inert import MARK
+from specwire.agent.phrases import phrase
 from specwire.agent.replay import replayed, table_ages
 from specwire.core.deadlines import FUNCTION_REPLY_SECONDS
 from specwire.core.errors import StoreError, ToolError
@@ -28,6 +31,11 @@ RECALL_SECONDS = 3  # a store that hangs must not hold up the answer
 KEEP_SECONDS = 5
 RECENT_MESSAGES = 7
 RECENT_CHARS = 1500
+
+# A model that is shown this line writes its words under its own answers.
+_VERIFIED = re.compile(
+    "|".join(f"\n\n(?:{MARK})?{phrase(each, 'verified', used='.*')}" for each in ("en", "zh"))
+)
 
 logger = logging.getLogger("specwire.chat")
 
@@ -80,7 +88,7 @@ class Conversation:
         for position, exchange in enumerate(self._earlier):
             calls = self.records[position].calls if position in self.records else []
             messages += [*exchange.questions, *replayed(calls, position)]
-            messages.append(AssistantMessage(exchange.answer))
+            messages.append(AssistantMessage(_VERIFIED.sub("", exchange.answer)))
         shown = {call.table for record in self.records.values() for call in record.calls}
         *unanswered, question = self._newest.questions
         return [*messages, *unanswered, *table_ages(self.tables, shown), question]
