@@ -48,7 +48,7 @@ PREFIXED = key("header", "Authorization") | {"description": 'Prepend "token" and
     ("schemes", "secret", "target", "header"),
     [
         ([BASIC, key("query"), PREFIXED], "token abc", "/a", "token abc"),
-        ([BASIC, key("query"), PREFIXED], "abc", "/a?k=abc", None),
+        ([BASIC, key("query"), PREFIXED], "abc", "/a", "token abc"),
         ([key("query"), BEARER], "Bearer abc", "/a", "Bearer abc"),
         ([BEARER, PREFIXED], "token abc", "/a", "token abc"),
         ([key("header"), BEARER], "Bearer abc", "/a", None),
