@@ -232,6 +232,7 @@ async def test_metrics_agree_with_a_plain_computation(define, url):
     ties = 0
     for seed in range(70):
         request = random_request(random.Random(seed))
+        request["top"] *= bool(request["by"])  # a total cannot be ranked
         dates = {name: str(request[name]) for name in ("from", "to") if name in request}
 
         rows = (await metrics.call(**request | dates)).result["rows"]
