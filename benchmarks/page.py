@@ -14,8 +14,7 @@ from playwright.sync_api import Browser, sync_playwright
 
 from specwire.core.secrets import EnvironmentSecrets
 from specwire.demo.servers import in_background
-from specwire.hosts.local.tools import local_runner
-from specwire.hosts.wiring import router_app
+from specwire.hosts.local.app import local_app
 from specwire.settings import validate_settings
 from specwire.stack.compiler import compile_catalog
 from tests.support.browser import OFFLINE, ChatPage
@@ -83,8 +82,7 @@ def main() -> None:
         given = {"apis": {"blog": blog}, "model": model.settings, "chat": {"show_tools": True}}
         settings, secrets = validate_settings(given), EnvironmentSecrets({})
         catalog, _ = compile_catalog(settings)
-        runner = local_runner(settings, catalog, secrets)
-        app = router_app(settings, catalog.tools, catalog.index, runner, secrets, on_loopback=True)
+        app = local_app(settings, catalog, secrets)
         sections = -(-5000 // len([word for word in SECTION.split() if word.strip("#|-")]))
         cases = {
             "A 50-word answer": (["word " * 50], ask),

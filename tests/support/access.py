@@ -29,7 +29,7 @@ def dynamo_store(moto_url):
     one_at_a_time = threading.Lock()
     client.meta.events.register("before-call", lambda **_: one_at_a_time.acquire() and None)
     client.meta.events.register("after-call", lambda **_: one_at_a_time.release())
-    store = DynamoStore(name, lambda: client)
+    store = DynamoStore(name, client)
     store.break_down = lambda: client.delete_table(TableName=name)
     store.put_item = lambda item: client.put_item(TableName=name, Item=item)
     return store

@@ -9,12 +9,12 @@ import pytest
 
 from specwire.agent.inert import MARK
 from specwire.core.secrets import EnvironmentSecrets
-from specwire.data.files import TemporaryFiles
 from specwire.demo.servers import in_background
 from specwire.hosts.local.tools import local_runner
 from specwire.hosts.wiring import router_app
 from specwire.settings import validate_settings
 from specwire.stack.compiler import compile_catalog
+from specwire.tools.service import ToolService
 from tests.support.http import json_response
 from tests.support.needs import ROOT
 
@@ -104,16 +104,8 @@ def router(model, server):
         secrets = dict(secrets or {})
         source, (catalog, _) = EnvironmentSecrets(secrets), compile_catalog(settings)
         runner = local_runner(settings, catalog, source)
-        app = router_app(
-            settings,
-            catalog.tools,
-            catalog.index,
-            runner,
-            source,
-            store=store,
-            files=files or TemporaryFiles(),
-            on_loopback=on_loopback,
-        )
+        tools = ToolService(settings, catalog.tools, catalog.index, runner, store, files)
+        app = router_app(settings, tools, source, on_loopback=on_loopback)
         url = running.enter_context(in_background(wrap(app) if wrap else app))
         http = running.enter_context(httpx.Client(base_url=url, timeout=30, verify=False))
         return RunningRouter(url, http, secrets)

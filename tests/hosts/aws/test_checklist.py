@@ -8,8 +8,7 @@ from starlette.middleware.cors import CORSMiddleware
 
 from specwire.core.secrets import EnvironmentSecrets
 from specwire.demo.servers import in_background
-from specwire.hosts.local.tools import local_runner
-from specwire.hosts.wiring import router_app
+from specwire.hosts.local.app import local_app
 from specwire.settings import validate_settings
 from specwire.stack.checklist import check_deployment
 from specwire.stack.compiler import compile_catalog
@@ -112,8 +111,7 @@ async def test_a_router_without_a_model_is_checked_through_mcp(access, refusal):
     settings = validate_settings({"apis": api, "access": {access: given[access]}})
     catalog, _ = compile_catalog(settings)
     secrets = EnvironmentSecrets({"KEYS": json.dumps({"a": KEY})})
-    runner = local_runner(settings, catalog, secrets)
-    app = router_app(settings, catalog.tools, catalog.index, runner, secrets, on_loopback=False)
+    app = local_app(settings, catalog, secrets, on_loopback=False)
     with in_background(app) as url:
         found = await lines(url, chat={})
     assert [line.split()[0] for line in found.values()] == ["ok", refusal, "skip", "ok", "ok"]

@@ -126,8 +126,8 @@ async def _saved(assistant: "Assistant", event: "RouterText", language: str) -> 
     from specwire.agent.inert import MARK
     from specwire.agent.phrases import phrase
 
-    links, part = assistant.tools.links, event.part
-    file = await links.open(part["url"].rpartition("/")[2], "") if links else None
+    part = event.part
+    file = await assistant.tools.links.open(part["url"].rpartition("/")[2], "")
     if file is None:
         raise StoreError(f"{part['name']} was lost before it could be saved")
     try:

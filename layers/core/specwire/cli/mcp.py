@@ -44,17 +44,12 @@ def _take_standard_streams() -> tuple[BinaryIO, BinaryIO]:
 async def _serve(
     settings: Settings, config: Path | None, caller: Caller, source: BinaryIO, output: BinaryIO
 ) -> None:
-    from specwire.access.budgets import Budgets
-    from specwire.core.store import MemoryStore
-    from specwire.data.files import TemporaryFiles
     from specwire.frontends.mcp.server import McpServer
     from specwire.frontends.mcp.stdio import StdioConnection
     from specwire.tools.service import ToolService
 
-    catalog, store, access = options.catalog_of(settings), MemoryStore(), settings.access
+    catalog = options.catalog_of(settings)
     async with options.runner_of(settings, catalog) as runner:
-        tools = ToolService(settings, catalog.tools, catalog.index, runner, store, TemporaryFiles())
-        budgets = Budgets(access, settings.chat.timezone, store)
-        server = McpServer(settings.chat, tools, budgets, store)
+        tools = ToolService(settings, catalog.tools, catalog.index, runner)
         save = options.state_folder(config).save
-        await StdioConnection(server, caller, output, save).serve(source)
+        await StdioConnection(McpServer(settings.chat, tools), caller, output, save).serve(source)

@@ -14,13 +14,11 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from specwire.access.authenticator import Authenticator
-from specwire.access.budgets import Budgets
 from specwire.access.caller import Caller
 from specwire.agent.assistant import Assistant
 from specwire.agent.events import TurnReport
 from specwire.core.errors import RequestError, SpecwireError
 from specwire.core.secrets import Secrets
-from specwire.core.store import Store
 from specwire.frontends.bodies import json_response
 from specwire.frontends.chat import ChatEndpoints
 from specwire.frontends.downloads import download
@@ -45,8 +43,6 @@ class Routes:
     settings: Settings
     model: Model | None
     tools: ToolService
-    budgets: Budgets
-    store: Store
     secrets: Secrets
     authenticator: Authenticator
     on_loopback: bool
@@ -80,19 +76,21 @@ class Routes:
         if self.model is None:
             paths = ("/", "/chat", "/v1/{rest:path}")
             return [Route(path, _no_model, methods=["GET", "POST"]) for path in paths]
-        assistant = Assistant(self.settings, self.model, self.tools, self.budgets)
+        assistant = Assistant(self.settings, self.model, self.tools, self.tools.budgets)
         chat = ChatEndpoints(assistant, self._caller, self.on_turn)
         return [
             *chat.routes(),
             *self._channel_routes(assistant),
-            *page_routes(assistant, self.store, self._caller, chat.answer),
+            *page_routes(assistant, self.tools.store, self._caller, chat.answer),
         ]
 
     def _channel_routes(self, assistant: Assistant) -> Iterator[Route]:
         for name in self.settings.channels.in_use:
             from specwire.frontends.channels.routes import ChannelEndpoint
 
-            endpoint = ChannelEndpoint(name, assistant, self.store, self.secrets, self.on_turn)
+            endpoint = ChannelEndpoint(
+                name, assistant, self.tools.store, self.secrets, self.on_turn
+            )
             yield Route(f"/channels/{name}", endpoint.post, methods=["POST"])
 
     @cached_property
@@ -100,7 +98,7 @@ class Routes:
         from specwire.frontends.mcp.http import McpEndpoints
         from specwire.frontends.mcp.server import McpServer
 
-        server = McpServer(self.settings.chat, self.tools, self.budgets, self.store, self.on_turn)
+        server = McpServer(self.settings.chat, self.tools, self.on_turn)
         # Never from the request, whose Host header the holder of another site's token could choose.
         public_url = self.settings.chat.public_url
         authenticate = partial(self._caller, resource=public_url and f"{public_url}/mcp")

@@ -18,8 +18,8 @@ _HEADERS = {
 }
 
 
-async def download(links: Links | None, token: str, request_id: str) -> Response:
-    file = await links.open(token, request_id) if links else None
+async def download(links: Links, token: str, request_id: str) -> Response:
+    file = await links.open(token, request_id)
     if file is None:
         raise RequestError(404, "unknown_link", "This link is wrong or has expired. Ask again.")
     disposition = "inline" if file.media_type.startswith("image/") else "attachment"

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Self
 
+from specwire.access.budgets import Budgets
 from specwire.access.caller import Caller
 from specwire.core.calls import ToolRunner
-from specwire.core.store import Store
+from specwire.core.store import MemoryStore, Store
 from specwire.core.tables import ResultTable
 from specwire.core.tools import Json, Tool
-from specwire.data.files import FileStore
+from specwire.data.files import FileStore, TemporaryFiles
 from specwire.data.reviews import ReviewStore
 from specwire.data.turn_store import TurnStore
 from specwire.search.tools import search, table_of_contents
@@ -30,17 +31,20 @@ class ToolService:
         tools: Mapping[str, Tool],
         index: Json,
         runner: ToolRunner,
-        store: Store,
-        files: FileStore | None,
+        store: Store | None = None,
+        files: FileStore | None = None,
     ) -> None:
+        """With no `store` and `files`, its state is in memory."""
+        store, files = store or MemoryStore(), files or TemporaryFiles()
         self._settings = settings
         self._tools = tools
         self._index = index
         self._runner = runner
-        self._store = store
-        self.links = Links(files) if files else None
+        self.store = store
+        self.budgets = Budgets(settings.access, settings.chat.timezone, store)
+        self.links = Links(files)
         hours = settings.chat.keep_hours
-        self.turns = TurnStore(store, files, hours) if files and hours else None
+        self.turns = TurnStore(store, files, hours) if hours else None
         self.reviews = ReviewStore(store)
         self.uses_approvals = any(tool.confirm for tool in tools.values())
 
@@ -70,12 +74,12 @@ class ToolService:
 
     def approvals(self, caller: Caller) -> Approvals:
         """For proposing, listing and withdrawing the caller's writes."""
-        return Approvals(self._store, caller)
+        return Approvals(self.store, caller)
 
     def open(self, context: CallContext, on_event: OnEvent) -> ToolSession:
         """For the calls of one request. Its tables are numbered from t1."""
         return ToolSession(
-            self._settings, self._tools, self._runner, self._store, self.links, context, on_event
+            self._settings, self._tools, self._runner, self.store, self.links, context, on_event
         )
 
     async def export(

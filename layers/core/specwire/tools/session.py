@@ -38,7 +38,7 @@ class ToolSession:
         tools: Mapping[str, Tool],
         runner: ToolRunner,
         store: Store,
-        links: Links | None,
+        links: Links,
         context: CallContext,
         on_event: OnEvent,
         outer: FileSharing | None = None,  # of the session whose saved answer this one runs

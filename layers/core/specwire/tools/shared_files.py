@@ -36,11 +36,10 @@ class SharedFile:
 class FileSharing:
     """Names and stores files. Each method may raise ToolError."""
 
-    def __init__(self, links: Links | None, timezone: str, context: CallContext) -> None:
+    def __init__(self, links: Links, timezone: str, context: CallContext) -> None:
         self._links = links
         self._timezone = timezone
         self._context = context
-        self.is_possible = links is not None
         self.files: list[SharedFile] = []
 
     async def export(self, table: ResultTable, file_format: str) -> SharedFile:
@@ -70,8 +69,6 @@ class FileSharing:
 
     async def _store(self, name: str, media_type: str, content: bytes) -> Link:
         try:
-            if self._links is None:
-                raise StoreError("this stack has no bucket for results")
             return await self._links.issue(name, media_type, content, self._context)
         except StoreError as error:
             logger.error("cannot store a file", extra={"reason": str(error)})

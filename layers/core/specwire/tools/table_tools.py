@@ -72,9 +72,7 @@ class TableTools:
         self._context = context
 
     def builtins(self) -> list[BuiltinTool]:
-        tools = [(QUERY, self._query)]
-        if self._sharing.is_possible:
-            tools += [(CHART, self._chart), (EXPORT, self._export)]
+        tools = [(QUERY, self._query), (CHART, self._chart), (EXPORT, self._export)]
         enabled = self._settings.result_tools
         return [BuiltinTool(*each, uses_tables=True) for each in tools if each[0].name in enabled]
 

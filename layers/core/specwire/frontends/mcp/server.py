@@ -7,14 +7,12 @@ from dataclasses import dataclass, field
 from uuid import uuid4
 
 from specwire import __version__
-from specwire.access.budgets import Budgets
 from specwire.access.caller import Caller
 from specwire.agent.events import TurnReport
 from specwire.core import jsontext
 from specwire.core.calls import ToolResult
 from specwire.core.deadlines import CLOSING_SECONDS, TOOL_GRACE_SECONDS
 from specwire.core.errors import RequestError, StoreError, ToolError
-from specwire.core.store import Store
 from specwire.core.tools import Json, source_notes
 from specwire.frontends.mcp import protocol
 from specwire.frontends.mcp.approvals import ApprovalForm, verdict_in
@@ -52,8 +50,6 @@ class McpServer:
 
     settings: ChatSettings
     tools: ToolService
-    budgets: Budgets
-    store: Store
     on_call: Callable[[TurnReport], None] | None = None
 
     async def result_of(self, request: Request, client: Client) -> Json:
@@ -105,7 +101,7 @@ class McpServer:
         toolset = Toolset(self.settings, self.tools, session, client.locate)
         given = ToolCall(str(request.id)[:64], name, arguments or {})
         try:
-            await self.budgets.admit(client.caller)
+            await self.tools.budgets.admit(client.caller)
         except RequestError:
             if not _is_decline(request, given, toolset, session):
                 raise
@@ -122,7 +118,7 @@ class McpServer:
             report.failure = "store"
             result = ToolResult(error="Approvals cannot be used now. This request changed nothing.")
         finally:
-            await self.budgets.charge(client.caller, report.usage.charged_tokens)
+            await self.tools.budgets.charge(client.caller, report.usage.charged_tokens)
         report.total_ms = round((time.perf_counter() - started) * 1000, 1)
         if self.on_call:
             self.on_call(report)
@@ -147,7 +143,7 @@ class McpServer:
         session: ToolSession,
         toolset: Toolset,
     ) -> ToolResult | Json:
-        form = ApprovalForm(session, self.store, call)
+        form = ApprovalForm(session, self.tools.store, call)
         state, responses = request.params.get("requestState"), request.params.get("inputResponses")
         if state is not None and (settled := await form.settle(state, responses)):
             return settled

@@ -127,8 +127,7 @@ class StdioConnection:
 
     async def _save(self, file: SharedFile) -> Json:
         """No server is there for a link to lead to, and the user is at this computer."""
-        links = self._server.tools.links
-        stored = await links.open(file.link.token, "") if links else None
+        stored = await self._server.tools.links.open(file.link.token, "")
         assert stored is not None
         try:
             path = await asyncio.to_thread(self._save_file, stored)

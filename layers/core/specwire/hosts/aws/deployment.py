@@ -14,6 +14,7 @@ from specwire.hosts.aws.clients import MAX_INVOKES, Clients
 from specwire.hosts.aws.secrets import SecretsManager
 
 if TYPE_CHECKING:
+    from specwire.core.store import Store
     from specwire.settings import Settings
 
 COMPILED = Path(__file__).parents[3] / "specwire_compiled"
@@ -43,10 +44,17 @@ class Deployment:
         arns = self._settings["secrets"]
         self.secrets = SecretsManager(self.clients, self.stack, arns, given=given)
 
-    def preload_clients(self, *services: str) -> None:
-        """Makes their clients during start-up, which is off the call's clock and gets more CPU."""
-        for service in services:
-            self.clients.get(service)
+    def preload_client(self, service: str) -> None:
+        """Makes it during start-up, which is off the call's clock and gets more CPU."""
+        self.clients.get(service)
+
+    def store(self) -> "Store":
+        from specwire.core.store import MemoryStore
+        from specwire.hosts.aws.store import DynamoStore
+
+        if self.is_local:
+            return MemoryStore()
+        return DynamoStore(os.environ["SPECWIRE_TABLE"], self.clients.get("dynamodb"))
 
     def settings(self) -> "Settings":
         from specwire.settings import validate_settings

@@ -2,18 +2,14 @@
 
 import asyncio
 import logging
-import os
-from functools import partial
 
 from specwire.core.catalog import read_tools
 from specwire.core.errors import SettingsError, SpecwireError
-from specwire.core.store import MemoryStore, Store
 from specwire.core.tools import Json
 from specwire.frontends.reports.delivery import Delivery
 from specwire.frontends.reports.editions import Editions
 from specwire.hosts.aws import finish_start_up
 from specwire.hosts.aws.deployment import COMPILED, Deployment, LambdaContext
-from specwire.hosts.aws.store import DynamoStore
 from specwire.hosts.aws.telemetry import Telemetry
 from specwire.hosts.aws.tool import Handler
 
@@ -26,11 +22,7 @@ def reports_handler() -> Handler:
     deployment = Deployment()
     telemetry = Telemetry(deployment.stack)
     settings, tools = deployment.settings(), read_tools(COMPILED)
-    runner = deployment.runner(tools)
-    store: Store = MemoryStore()
-    if not deployment.is_local:
-        dynamodb = partial(deployment.clients.get, "dynamodb")
-        store = DynamoStore(os.environ["SPECWIRE_TABLE"], dynamodb)
+    runner, store = deployment.runner(tools), deployment.store()
     loop = asyncio.new_event_loop()
 
     def handler(event: object, context: LambdaContext) -> Json:

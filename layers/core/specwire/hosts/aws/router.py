@@ -17,9 +17,9 @@ from specwire.data.files import FileStore, TemporaryFiles
 from specwire.hosts.aws import finish_start_up
 from specwire.hosts.aws.bucket import MAX_BUFFERED_BYTES, S3Files
 from specwire.hosts.aws.deployment import COMPILED, Deployment, LambdaContext
-from specwire.hosts.aws.store import DynamoStore
 from specwire.hosts.aws.telemetry import Telemetry
 from specwire.hosts.wiring import router_app
+from specwire.tools.service import ToolService
 
 _log = logging.getLogger("specwire.router")
 
@@ -33,13 +33,6 @@ def router_handler() -> Mangum:
     handler = Mangum(_Router(Deployment()), lifespan="off", text_mime_types=_TEXT_TYPES)
     finish_start_up()
     return handler
-
-
-def _store(deployment: Deployment) -> DynamoStore | None:
-    if deployment.is_local:
-        return None
-    deployment.preload_clients("dynamodb", "lambda")
-    return DynamoStore(os.environ["SPECWIRE_TABLE"], partial(deployment.clients.get, "dynamodb"))
 
 
 def _file_store(deployment: Deployment) -> FileStore:
@@ -66,14 +59,14 @@ class _Router:
         settings = deployment.settings()
         secrets = [settings.access.keys_secret, *settings.model_secrets()[:1]]  # no fallback's
         with deployment.secrets.fetching_ahead(*secrets):
+            runner = deployment.runner(self._tools)
+            store, files = deployment.store(), _file_store(deployment)
+            if not deployment.is_local:
+                deployment.preload_client("lambda")
             self._app = router_app(
                 settings,
-                self._tools,
-                read_index(COMPILED),
-                deployment.runner(self._tools),
+                ToolService(settings, self._tools, read_index(COMPILED), runner, store, files),
                 deployment.secrets,
-                store=_store(deployment),
-                files=_file_store(deployment),
                 on_loopback=deployment.is_local,
                 on_turn=self._turns.append,
             )
@@ -84,7 +77,7 @@ class _Router:
 
             self._hand_over = partial(hand_over, deployment)
         if settings.channels.in_use:
-            deployment.preload_clients("secretsmanager")
+            deployment.preload_client("secretsmanager")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         context: LambdaContext = scope["aws.context"]

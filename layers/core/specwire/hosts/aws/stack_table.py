@@ -18,4 +18,4 @@ def stack_store(stack: str, region: str | None, profile: str | None) -> DynamoSt
         raise SettingsError("no AWS region is set: pass the stack's with --region") from None
     except (BotoCoreError, ClientError, ValueError) as error:  # the last: a bad endpoint
         raise SpecwireError(f'the table of the stack "{stack}" cannot be found: {error}') from None
-    return DynamoStore(found["StackResourceDetail"]["PhysicalResourceId"], lambda: client)
+    return DynamoStore(found["StackResourceDetail"]["PhysicalResourceId"], client)

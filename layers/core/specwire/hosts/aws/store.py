@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from specwire.core.errors import StoreError
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 class DynamoStore:
     """The store of a deployed stack. Items are {pk, expires} with a `payload` or a `tally`."""
 
-    def __init__(self, table_name: str, client: Callable[[], "DynamoDBClient"]) -> None:
+    def __init__(self, table_name: str, client: "DynamoDBClient") -> None:
         self._table = table_name
         self._client = client
 
@@ -97,7 +96,7 @@ class DynamoStore:
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
-            return getattr(self._client(), operation)(TableName=self._table, **request)
+            return getattr(self._client, operation)(TableName=self._table, **request)
         except (BotoCoreError, ClientError) as error:
             cause = error_code(error)
         if cause == "ConditionalCheckFailedException":

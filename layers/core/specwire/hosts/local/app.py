@@ -10,10 +10,11 @@ from specwire.agent.assistant import Assistant
 from specwire.core.calls import ToolRunner
 from specwire.core.catalog import Catalog
 from specwire.core.secrets import Secrets
-from specwire.data.files import TemporaryFiles
 from specwire.hosts.local.tools import local_runner
-from specwire.hosts.wiring import new_assistant, router_app
+from specwire.hosts.wiring import router_app
+from specwire.models.registry import open_model
 from specwire.settings import Settings
+from specwire.tools.service import ToolService
 
 if TYPE_CHECKING:
     from specwire.hosts.local.state import StateFolder
@@ -34,16 +35,9 @@ def local_app(
             update={"chat": chat.model_copy(update={"show_tools": True})}
         )
     runner = local_runner(settings, catalog, secrets)
-    return router_app(
-        settings,
-        catalog.tools,
-        catalog.index,
-        runner,
-        secrets,
-        store=state.store if state else None,
-        files=state.files if state else TemporaryFiles(),
-        on_loopback=on_loopback,
-    )
+    kept_in = (state.store, state.files) if state else ()
+    tools = ToolService(settings, catalog.tools, catalog.index, runner, *kept_in)
+    return router_app(settings, tools, secrets, on_loopback=on_loopback)
 
 
 async def require_model_key(settings: Settings, secrets: Secrets) -> None:
@@ -57,8 +51,6 @@ async def local_assistant(
     settings: Settings, catalog: Catalog, runner: ToolRunner, secrets: Secrets
 ) -> AsyncIterator[Assistant]:
     await require_model_key(settings, secrets)
-    assistant = new_assistant(
-        settings, catalog.tools, catalog.index, runner, secrets, files=TemporaryFiles()
-    )
-    async with aclosing(assistant.model):
-        yield assistant
+    tools = ToolService(settings, catalog.tools, catalog.index, runner)
+    async with aclosing(open_model(settings, secrets)) as model:
+        yield Assistant(settings, model, tools, tools.budgets)
