@@ -28,7 +28,7 @@ class Budgets:
             await self.count_in_minute(caller, "requests", limit)
         if limit := self._settings.tokens_per_day:
             key, ends = self._today(caller)
-            if await self._store.total(key) >= limit:
+            if int(await self._store.get(key) or 0) >= limit:
                 raise _budget_exceeded(f"{limit} tokens a day", ends)
 
     async def count_in_minute(self, caller: Caller, things: str, limit: int) -> None:

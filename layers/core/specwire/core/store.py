@@ -13,20 +13,15 @@ class Store(Protocol):
 
     async def delete(self, key: str) -> None: ...
 
-    async def take(self, key: str, value: str) -> bool:
-        """Deletes the item if it holds `value`. Of many that race, one gets True."""
-
     async def replace(self, key: str, old: str | None, new: str, expires: int) -> bool:
         """Writes `new` if the item holds `old`, where None means that it is absent."""
 
     async def add(self, key: str, amount: int, expires: int) -> int:
-        """Adds to a counter, and gives its new total. A key is never reused after it expires."""
-
-    async def total(self, key: str) -> int: ...
+        """Gives a counter's new total, as `get` then does. An expired key is never reused."""
 
 
 class MemoryStore:
-    """The store of one process: `serve`, `ask` and `demo`."""
+    """For a process whose state is of no use once it has ended."""
 
     def __init__(self) -> None:
         self._items: dict[str, tuple[str, int]] = {}
@@ -46,9 +41,6 @@ class MemoryStore:
     async def delete(self, key: str) -> None:
         self._items.pop(key, None)
 
-    async def take(self, key: str, value: str) -> bool:
-        return await self.get(key) == value and bool(self._items.pop(key))
-
     async def replace(self, key: str, old: str | None, new: str, expires: int) -> bool:
         if await self.get(key) != old:
             return False
@@ -56,9 +48,6 @@ class MemoryStore:
         return True
 
     async def add(self, key: str, amount: int, expires: int) -> int:
-        total = await self.total(key) + amount
+        total = int(await self.get(key) or 0) + amount
         await self.put(key, str(total), expires)
         return total
-
-    async def total(self, key: str) -> int:
-        return int(await self.get(key) or 0)

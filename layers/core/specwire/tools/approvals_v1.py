@@ -2,6 +2,7 @@
 
 import hmac
 import json
+import time
 
 from specwire.access.caller import Caller
 from specwire.core.store import Store
@@ -30,4 +31,5 @@ class Version1Approval:
         return guesses <= max_guesses and hmac.compare_digest(code, self.code) and await self.take()
 
     async def take(self) -> bool:
-        return await self._store.take(self._key, self._stored)
+        """Makes the item expire now. Of many requests that race, one gets True."""
+        return await self._store.replace(self._key, self._stored, "", int(time.time()))

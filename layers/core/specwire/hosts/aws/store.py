@@ -19,23 +19,17 @@ class DynamoStore:
         self._client = client
 
     async def get(self, key: str) -> str | None:
-        item = await self._live_item(key)
-        return str(item["payload"]["S"]) if item else None
+        item = (await self._call("get_item", Key=_key(key), ConsistentRead=True)).get("Item")
+        # DynamoDB may take days to remove an item that has expired.
+        if not item or int(item["expires"]["N"]) <= time.time():
+            return None
+        return str(item["tally"]["N"] if "tally" in item else item["payload"]["S"])
 
     async def put(self, key: str, value: str, expires: int) -> None:
         await self._call("put_item", Item=_item(key, value, expires))
 
     async def delete(self, key: str) -> None:
         await self._call("delete_item", Key=_key(key))
-
-    async def take(self, key: str, value: str) -> bool:
-        response = await self._call(
-            "delete_item",
-            Key=_key(key),
-            ConditionExpression="payload = :payload AND expires > :now",
-            ExpressionAttributeValues={":payload": {"S": value}, ":now": {"N": str(time.time())}},
-        )
-        return response is not None
 
     async def replace(self, key: str, old: str | None, new: str, expires: int) -> bool:
         values = {":now": {"N": str(time.time())}}
@@ -61,10 +55,6 @@ class DynamoStore:
         )
         return int(response["Attributes"]["tally"]["N"])
 
-    async def total(self, key: str) -> int:
-        item = await self._live_item(key)
-        return int(item["tally"]["N"]) if item else 0
-
     async def values(self, prefix: str) -> list[str]:
         """Of every key that starts so. It scans the table, which the router's role may not do."""
         request: dict[str, Any] = {
@@ -82,11 +72,6 @@ class DynamoStore:
             if "LastEvaluatedKey" not in page:
                 return values
             request["ExclusiveStartKey"] = page["LastEvaluatedKey"]
-
-    async def _live_item(self, key: str) -> Any:
-        item = (await self._call("get_item", Key=_key(key), ConsistentRead=True)).get("Item")
-        # DynamoDB may take days to remove an item that has expired.
-        return item if item and int(item["expires"]["N"]) > time.time() else None
 
     async def _call(self, operation: str, **request: Any) -> Any:
         """The response, or None where the request's condition did not hold."""

@@ -127,10 +127,6 @@ class SqliteStore:
     async def delete(self, key: str) -> None:
         await self._run("DELETE FROM items WHERE key = :key", key=key)
 
-    async def take(self, key: str, value: str) -> bool:
-        sql = f"DELETE FROM items WHERE {_LIVE} AND value = :value RETURNING key"
-        return await self._run(sql, key=key, value=value) is not None
-
     async def replace(self, key: str, old: str | None, new: str, expires: int) -> bool:
         if old is None:
             sql = f"{_PUT} :new WHERE expires <= :now"
@@ -142,9 +138,6 @@ class SqliteStore:
     async def add(self, key: str, amount: int, expires: int) -> int:
         sql = f"{_PUT} value + :new RETURNING value"
         return int(await self._run(sql, key=key, new=amount, expires=expires) or 0)
-
-    async def total(self, key: str) -> int:
-        return int(await self.get(key) or 0)
 
     async def values(self, prefix: str) -> list[str]:
         """Of every key that starts so."""
