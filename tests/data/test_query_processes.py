@@ -130,5 +130,6 @@ async def test_an_engine_that_has_died_is_started_again():
     await ask("SELECT 1")
     [engine] = engines(os.getpid())
     os.kill(engine, signal.SIGKILL)
-    await until(lambda: not read(engine, "cmdline"))
+    # Its command line is gone some time before its socket closes. This waits for the very end.
+    os.waitid(os.P_PID, engine, os.WEXITED | os.WNOWAIT)
     assert (await ask("SELECT 2 AS n")).result.result == {"rows": [{"n": 2}]}
