@@ -254,6 +254,29 @@ async def test_code_puts_the_stored_value_in_place_of_a_synonym(connect, hydroge
     assert "stations.city: '佛山'" in database.prompt.partition("may name")[2]
 
 
+@pytest.mark.parametrize(
+    ("sql", "count"),
+    [
+        ("SELECT count(*) FROM stations s WHERE s.city IN ('上海', 'Foshan')", 5),
+        ("SELECT count(*) FROM (SELECT 'Foshan' AS city) x WHERE x.city = 'Foshan'", 1),
+    ],
+)
+async def test_a_synonym_is_replaced_beside_other_values_and_only_in_its_table(
+    connect, hydrogen_url, sql, count
+):
+    city = {"column": "stations.city", "synonyms": {"Foshan": "佛山"}}
+    metrics = {"n": {"description": "", "table": "stations", "value": "count(*)"}}
+    database = connect(hydrogen_url, tables=["*"], dimensions={"city": city}, metrics=metrics)
+    assert await database.rows(sql) == [{"count": count}]
+
+
+async def test_a_string_that_is_not_stored_is_found_among_many_that_are(hydrogen):
+    cities = ("上海", "佛山", "北京", "广州", "武汉", "Chengdu")
+    counts = ", ".join(f"count(*) FILTER (WHERE city = '{c}') AS \"{c}\"" for c in cities)
+    result = await hydrogen.call(sql=f"SELECT {counts} FROM stations")
+    assert "No stored value of stations.city matches 'Chengdu'" in " ".join(result.notices)
+
+
 async def test_a_listed_value_is_repeated_for_its_short_name(connect, hydrogen_url):
     database = connect(hydrogen_url, tables=["*"], values=["stations.name", "dispatches.supplier"])
     await database.rows(ONE, question="临港站从每个氢源收到多少？")

@@ -150,9 +150,6 @@ class DatabaseTool:
             try:
                 sql = find_sql(written, self._database.dialect)
                 result, unmatched = await self._run(sql, context)
-                if unmatched and (respelled := self._with_synonyms(sql, unmatched)) != sql:
-                    written = f"```sql\n{respelled}\n```"  # a retry must start from this one
-                    result, unmatched = await self._run(respelled, context)
             except QueryError as error:
                 about = {"attempt": attempt, "reason": error.kind, "request_id": context.request_id}
                 logger.info("query failed", extra=about | {"tool": self._settings.tool})
@@ -168,12 +165,6 @@ class DatabaseTool:
             stated = replace(result, result=result.result | {ASSUMPTION: assumption})
             return _with_notices(stated, _STATE_IT)
         raise ToolError(f"no query worked in {MAX_TRIES} tries. The last: {last}")
-
-    def _with_synonyms(self, sql: str, unmatched: list[str]) -> str:
-        from specwire.sources.sql.values.filters import with_synonyms
-
-        advice, dialect = " ".join(unmatched), self._database.dialect
-        return with_synonyms(sql, self._settings.dimensions.values(), advice, dialect)
 
     async def _try_once_more(
         self,
@@ -214,6 +205,11 @@ class DatabaseTool:
 
     async def _run(self, sql: str, context: RequestContext) -> tuple[ToolResult, list[str]]:
         """The result, and if it found nothing, sentences on the strings that are not stored."""
+        dimensions = self._settings.dimensions.values()
+        if any(each.synonyms for each in dimensions):
+            from specwire.sources.sql.values.filters import with_synonyms
+
+            sql = with_synonyms(sql, dimensions, self._database.dialect)
         try:
             result = await run_checked(self._database, sql, context, {})
         except QueryError as error:

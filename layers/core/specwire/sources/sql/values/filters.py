@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import pairwise, product
 
 from specwire.settings.metrics import DimensionSettings
 from specwire.sources.sql.dialect import Dialect, Token
@@ -39,6 +39,12 @@ class Filter:
         for wrapper in self.wrappers:
             column = f"{wrapper}({column})"
         return column
+
+    def compared_as(self, value: str) -> str:
+        """What the wrappers make of a stored value."""
+        for wrapper in self.wrappers:
+            value = _WRAPPERS[wrapper](value)
+        return value
 
 
 def filters_of(tokens: Sequence[Token]) -> Iterator[Filter]:
@@ -79,24 +85,20 @@ def spelled_out(sql: str, literals: Mapping[str, list[str]], dialect: Dialect) -
     return sql
 
 
-def with_synonyms(
-    sql: str, dimensions: Iterable[DimensionSettings], advice: str, dialect: Dialect
-) -> str:
-    """With a dimension's stored value in place of each string that `advice` says is not stored."""
-    tokens = list(dialect.tokenize(sql))
-    known = {
-        (each.column.rpartition(".")[2].lower(), word.lower()): value
-        for each in dimensions
-        for word, value in each.synonyms.items()
-    }
-    stored = {
-        dialect.literal(each.text): value
-        for each in filters_of(tokens)
-        if (value := known.get((each.column.lower(), each.text.lower())))
-    }
+def with_synonyms(sql: str, dimensions: Iterable[DimensionSettings], dialect: Dialect) -> str:
+    """With the stored value in place of each synonym that a dimension's column is compared with."""
+    tokens, stored = list(dialect.tokenize(sql)), {}
+    for each, dimension in product(filters_of(tokens), dimensions):
+        *_, table, column = dimension.column.split(".")
+        is_its_table = any(token.name == table for token in tokens) and table_called(
+            each.qualifier or table, table, tokens
+        )
+        for word, value in dimension.synonyms.items() if is_its_table else ():
+            if (column.lower(), word.lower()) == (each.column.lower(), each.text.lower()):
+                stored[dialect.literal(each.text)] = dialect.literal(each.compared_as(value))
     for token in reversed(tokens):
-        if token.text in stored and token.text in advice:
-            sql = sql[: token.start] + dialect.literal(stored[token.text]) + sql[token.end :]
+        if token.text in stored:
+            sql = sql[: token.start] + stored[token.text] + sql[token.end :]
     return sql
 
 
