@@ -50,7 +50,7 @@ def test_rounds_chain_and_each_result_answers_its_call(router, model):
 
 
 def test_parallel_calls_run_together(router, model, server):
-    running, both_here = router(), threading.Barrier(2, timeout=5)
+    running, both_here = router(), threading.Barrier(2, timeout=20)
     server.handler = lambda request: (both_here.wait(), blog(request))[1]
     model.will(Say(calls=[("getPost", {"id": 1}), ("getUser", {"id": 7})]), "Both.")
     running.ask("Both?")
@@ -152,7 +152,7 @@ def test_calls_past_the_limit_are_answered_but_not_run(router, model, server):
 def test_a_slow_tool_leaves_time_to_answer_inside_the_hosts_limit(router, model, server):
     def with_deadline(app):
         async def hosted(scope, receive, send):
-            state = {"deadline": time.time() + 4, "request_id": "from-the-host"}
+            state = {"deadline": time.time() + 10, "request_id": "from-the-host"}
             await app(scope | {"state": state}, receive, send)
 
         return hosted

@@ -31,8 +31,9 @@ def ask(sql, seconds=60, **options):
 
 
 def children(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for each in lists for child in each.read_text().split()]
+    threads = Path(f"/proc/{pid}/task").glob("*")  # any of which may end before it is read
+    lists = (read(pid, f"task/{each.name}/children") for each in threads)
+    return [int(child) for each in lists for child in each.split()]
 
 
 def engines(router):
@@ -131,5 +132,5 @@ async def test_an_engine_that_has_died_is_started_again():
     [engine] = engines(os.getpid())
     os.kill(engine, signal.SIGKILL)
     # Its command line is gone some time before its socket closes. This waits for the very end.
-    os.waitid(os.P_PID, engine, os.WEXITED | os.WNOWAIT)
+    await asyncio.to_thread(os.waitid, os.P_PID, engine, os.WEXITED | os.WNOWAIT)
     assert (await ask("SELECT 2 AS n")).result.result == {"rows": [{"n": 2}]}

@@ -1,7 +1,7 @@
 import json
 import threading
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from specwire.frontends import sse
@@ -131,9 +131,10 @@ def test_heartbeats_are_chunks_with_an_empty_delta(router, model, monkeypatch):
 
 @pytest.mark.parametrize("path", ["/chat", "/v1/chat/completions"])
 def test_a_client_that_leaves_ends_the_models_stream(router, model, caplog, path):
-    closed = threading.Event()
+    begun, closed = threading.Event(), threading.Event()
 
     def endless():
+        begun.set()
         try:
             while not closed.wait(0.01):
                 yield chunk({"reasoning_content": "more"})
@@ -141,9 +142,11 @@ def test_a_client_that_leaves_ends_the_models_stream(router, model, caplog, path
             closed.set()
 
     model.will(lambda body: stream(endless()))
-    with pytest.raises(httpx.ReadTimeout):
-        router().http.post(path, json={"messages": HI}, timeout=1)
-    assert closed.wait(10)
+    client = HTTPConnection(router().url.removeprefix("http://"))
+    client.request("POST", path, json.dumps({"messages": HI}), {"Content-Type": "application/json"})
+    assert begun.wait(30)
+    client.close()
+    assert closed.wait(30)
     assert caplog.records == []
 
 

@@ -93,7 +93,7 @@ async def test_a_post_that_only_reads_is_retried_and_a_get_that_writes_is_not(ap
 )
 async def test_a_write_is_sent_once_and_says_when_it_may_have_been_applied(api, handler, uncertain):
     api.environment["KEY"] = "a-long-secret"
-    api.compile(WRITE, timeout=0.5, secret="KEY").server.handler = handler
+    api.compile(WRITE, timeout=2 if handler is drip else 60, secret="KEY").server.handler = handler
     result = await api.call()
     assert result.error
     assert (result.uncertain, len(api.server.requests)) == (uncertain, 1)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,6 +16,7 @@ from specwire.core.errors import SettingsError
 from specwire.core.secrets import EnvironmentSecrets
 from specwire.settings import DatabaseSettings, load_settings, validate_settings
 from specwire.sources.sql.mysql.engine import ENGINE
+from tests.sources.sql.postgresql.test_connections import until
 from tests.support.model import call
 from tests.support.needs import specwire
 from tests.support.router import DATABASE, tool_results
@@ -183,6 +185,9 @@ async def test_a_silent_server_is_given_up_and_then_found_again(connect, engine,
 
     os.kill(server, signal.SIGSTOP)
     try:
+        # Each thread stops in its own time, and one that still runs could answer.
+        threads = Path(f"/proc/{server}/task")
+        await until(lambda: all(") T " in each.read_text() for each in threads.glob("*/stat")))
         assert "in time" in await database.error(COUNT, deadline=time.time() + 0.5)
     finally:
         os.kill(server, signal.SIGCONT)

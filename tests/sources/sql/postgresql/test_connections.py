@@ -116,8 +116,7 @@ async def test_the_deadline_cuts_the_statement_timeout_short(connect, url):
 async def test_a_cancelled_call_stops_its_query(connect, url, model):
     database = connect(url, timeout=600)
     call = asyncio.create_task(database.ask(ENDLESS))
-    await until(lambda: model.requests)
-    await asyncio.sleep(0.2)
+    await until(lambda: model.requests and any(state == "active" for state, _ in sessions(url)))
 
     call.cancel()
     with suppress(asyncio.CancelledError):

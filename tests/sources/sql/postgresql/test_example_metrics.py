@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from specwire.core.calls import RequestContext, ToolRequest, ToolResult
 from specwire.core.secrets import EnvironmentSecrets
+from specwire.demo.postgres import load_example
 from specwire.evals.cases import load_cases
 from specwire.evals.scoring import score
 from specwire.evals.transcript import Call, Transcript
@@ -68,10 +69,12 @@ def calls():
     ]
 
 
-async def test_the_metrics_answer_every_shipped_case_as_its_reference_does(hydrogen_url):
+async def test_the_metrics_answer_every_shipped_case_as_its_reference_does(postgres):
+    # The shared database may be from before midnight, and a month that began then has no rows.
+    url = load_example(postgres, "shipped_metrics")
     tools = {tool.name: tool for tool in source().compile([]).tools}
     cases = load_cases(ROOT / "evals/hydrogen-metrics.toml", tools, SETTINGS)
-    async with opened(hydrogen_url) as runner:
+    async with opened(url) as runner:
         for case, (metrics, period, rest) in zip(cases, calls(), strict=True):
             arguments = {"metrics": metrics, "period": period} | rest
             outcome = await runner.run(ToolRequest(METRICS, arguments))
