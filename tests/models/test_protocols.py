@@ -254,7 +254,7 @@ def test_headers_and_a_query_are_sent_and_the_key_is_never_quoted(provider, prot
 
 def test_only_the_configured_protocol_is_imported():
     script = (
-        "import sys; from specwire.hosts.wiring import open_model, Settings;"
+        "import sys; from specwire.frontends.app import open_model, Settings;"
         "open_model(Settings(model={'base_url': 'http://127.0.0.1:9', 'name': 'm'}), None);"
         "print(*sys.modules)"
     )

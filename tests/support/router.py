@@ -10,8 +10,8 @@ import pytest
 from specwire.agent.inert import MARK
 from specwire.core.secrets import EnvironmentSecrets
 from specwire.demo.servers import in_background
+from specwire.frontends.app import router_app
 from specwire.hosts.local.tools import local_runner
-from specwire.hosts.wiring import router_app
 from specwire.settings import validate_settings
 from specwire.stack.compiler import compile_catalog
 from specwire.tools.service import ToolService
@@ -105,7 +105,7 @@ def router(model, server):
         source, (catalog, _) = EnvironmentSecrets(secrets), compile_catalog(settings)
         runner = local_runner(settings, catalog, source)
         tools = ToolService(settings, catalog.tools, catalog.index, runner, store, files)
-        app = router_app(settings, tools, source, on_loopback=on_loopback)
+        app = router_app(tools, source, on_loopback=on_loopback)
         url = running.enter_context(in_background(wrap(app) if wrap else app))
         http = running.enter_context(httpx.Client(base_url=url, timeout=30, verify=False))
         return RunningRouter(url, http, secrets)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from specwire.access.budgets import Budgets
 from specwire.access.caller import Caller
 from specwire.agent.approval_dialogue import is_decline
 from specwire.agent.conversation import Conversation
@@ -30,11 +29,10 @@ class Assistant:
     settings: Settings
     model: Model
     tools: ToolService
-    budgets: Budgets
 
     @property
     def review(self) -> Review:
-        return Review(self.settings.chat.review, self.tools, self.budgets)
+        return Review(self.settings.chat.review, self.tools, self.tools.budgets)
 
     def language_of(self, history: History) -> str:
         """In which the router writes its own lines."""
@@ -43,7 +41,7 @@ class Assistant:
     async def admit(self, caller: Caller, history: History) -> None:
         """Applies the budgets. A waiting write can always be declined, which takes no model."""
         try:
-            await self.budgets.admit(caller)
+            await self.tools.budgets.admit(caller)
         except RequestError:
             if not await is_decline(history, self.tools.approvals(caller)):
                 raise
@@ -76,7 +74,7 @@ class Assistant:
             await run.respond()
         finally:
             report.usage += meter.usage
-            await self.budgets.charge(turn.caller, report.usage.charged_tokens)
+            await self.tools.budgets.charge(turn.caller, report.usage.charged_tokens)
         await run.keep(self.review)
         report.total_ms = recorder.elapsed_ms()
         return report

@@ -52,4 +52,4 @@ async def _serve(
     async with options.runner_of(settings, catalog) as runner:
         tools = ToolService(settings, catalog.tools, catalog.index, runner)
         save = options.state_folder(config).save
-        await StdioConnection(McpServer(settings.chat, tools), caller, output, save).serve(source)
+        await StdioConnection(McpServer(tools), caller, output, save).serve(source)

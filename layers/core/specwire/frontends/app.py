@@ -1,4 +1,4 @@
-"""The router's routes."""
+"""The router's app, which both hosts serve: Lambda and a local process."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -26,8 +26,9 @@ from specwire.frontends.failures import refusal
 from specwire.frontends.invocation import request_id_of
 from specwire.frontends.origins import check_origin
 from specwire.frontends.page.routes import page_routes
-from specwire.models.model import Model
+from specwire.models.registry import open_model
 from specwire.settings import Settings
+from specwire.telemetry import spans
 from specwire.tools.service import ToolService
 
 if TYPE_CHECKING:
@@ -36,12 +37,28 @@ if TYPE_CHECKING:
 _METADATA = "/.well-known/oauth-protected-resource"
 
 
+def router_app(
+    tools: ToolService,
+    secrets: Secrets,
+    *,
+    on_loopback: bool,
+    on_turn: Callable[[TurnReport], None] | None = None,
+) -> ASGIApp:
+    authenticator = Authenticator(tools.settings.access, secrets, on_loopback=on_loopback)
+    app = _Routes(tools.settings, tools, secrets, authenticator, on_loopback, on_turn).app()
+    if not spans.is_on():
+        return app
+
+    from specwire.telemetry.otlp import Traced
+
+    return Traced(app, secrets)
+
+
 @dataclass(frozen=True)
-class Routes:
+class _Routes:
     """The HTTP front ends. Without a model, there is only MCP."""
 
     settings: Settings
-    model: Model | None
     tools: ToolService
     secrets: Secrets
     authenticator: Authenticator
@@ -73,10 +90,10 @@ class Routes:
         )
 
     def _chat_routes(self) -> list[Route]:
-        if self.model is None:
+        if self.settings.model is None:
             paths = ("/", "/chat", "/v1/{rest:path}")
             return [Route(path, _no_model, methods=["GET", "POST"]) for path in paths]
-        assistant = Assistant(self.settings, self.model, self.tools, self.tools.budgets)
+        assistant = Assistant(self.settings, open_model(self.settings, self.secrets), self.tools)
         chat = ChatEndpoints(assistant, self._caller, self.on_turn)
         return [
             *chat.routes(),
@@ -98,11 +115,11 @@ class Routes:
         from specwire.frontends.mcp.http import McpEndpoints
         from specwire.frontends.mcp.server import McpServer
 
-        server = McpServer(self.settings.chat, self.tools, self.on_turn)
+        server = McpServer(self.tools, self.on_turn)
         # Never from the request, whose Host header the holder of another site's token could choose.
         public_url = self.settings.chat.public_url
         authenticate = partial(self._caller, resource=public_url and f"{public_url}/mcp")
-        return McpEndpoints(server, authenticate, self.settings.access.oidc)
+        return McpEndpoints(server, authenticate, self.settings)
 
     async def _mcp(self, request: Request) -> Response:
         return await self._mcp_endpoints.post(request)

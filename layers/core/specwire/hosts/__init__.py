@@ -1,1 +1,1 @@
-"""Where Specwire runs: on Lambda or in one local process, over one wiring."""
+"""Where Specwire runs: on Lambda or in one local process."""

@@ -1,11 +1,14 @@
 """Runs one call within its deadline, and reports and audits it."""
 
 import asyncio
+import logging
 import math
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Literal
 
+from specwire.core import jsontext
 from specwire.core.calls import Mode, RequestContext, ToolRequest, ToolResult, ToolRunner
 from specwire.core.deadlines import CLOSING_SECONDS, TOOL_GRACE_SECONDS
 from specwire.core.errors import ToolError
@@ -13,7 +16,6 @@ from specwire.core.sql_tool import takes_sql
 from specwire.core.tools import Json, Tool
 from specwire.models.messages import ToolCall
 from specwire.telemetry import spans
-from specwire.tools.audit import AuditLog, AuditOutcome, outcome_of
 from specwire.tools.context import (
     BuiltinTool,
     CallContext,
@@ -24,6 +26,10 @@ from specwire.tools.context import (
 )
 from specwire.tools.writes import FOR_EACH
 
+AuditOutcome = Literal["ok", "error", "refused", "proposed", "unknown", "interrupted", "skipped"]
+
+logger = logging.getLogger("specwire.audit")
+
 
 class CallExecutor:
     """The step below the session's rules: whatever it is given is allowed to run."""
@@ -32,13 +38,13 @@ class CallExecutor:
         self,
         runner: ToolRunner,
         builtins: Mapping[str, BuiltinTool],
-        audit: AuditLog,
         context: CallContext,
         on_event: OnEvent,
+        audits_arguments: bool,
     ) -> None:
         self._runner = runner
         self._builtins = builtins
-        self._audit = audit
+        self._audits_arguments = audits_arguments
         self._context = context
         self._on_event = on_event
         self.deadline = context.deadline
@@ -47,7 +53,7 @@ class CallExecutor:
         """For calls that are reported as one. They end early, to leave time for their summary."""
         margin = min(CLOSING_SECONDS, max(self.deadline - time.time(), 0) / 4)
         context = replace(self._context, deadline=self.deadline - margin)
-        return CallExecutor(self._runner, {}, self._audit, context, unreported)
+        return CallExecutor(self._runner, {}, context, unreported, self._audits_arguments)
 
     async def run(self, call: ToolCall, tool: Tool, mode: Mode = "run") -> ToolResult:
         call = replace(call, arguments=_arguments_for(tool, call.arguments, self._context))
@@ -58,7 +64,7 @@ class CallExecutor:
             with spans.span(f"execute_tool {tool.name}", _attributes(call, mode)) as span:
                 span.set_content("gen_ai.tool.call.arguments", lambda: call.arguments)
                 result = await self.send(tool, call.arguments, mode)
-                outcome = outcome_of(result, mode)
+                outcome = _outcome_of(result, mode)
                 span.set_content("gen_ai.tool.call.result", lambda: result.error or result.result)
                 if result.error is not None:
                     span.fail(outcome)
@@ -90,7 +96,17 @@ class CallExecutor:
         return await self.refuse(call, f'there is no tool named "{call.name[:64]}"')
 
     def audit(self, call: ToolCall, outcome: AuditOutcome, ms: float = 0) -> None:
-        self._audit.write(self._context, call.name, call.arguments, outcome, ms)
+        """Logs who called what, and how it ended. The line never holds a result."""
+        line: Json = {
+            "request_id": self._context.request_id,
+            "caller": self._context.caller.id,
+            "tool": jsontext.visible(call.name[:64]),
+            "outcome": outcome,
+            "ms": ms,
+        }
+        if self._audits_arguments:
+            line["arguments"] = call.arguments
+        logger.info("tool call", extra=line)
 
     async def send(
         self, tool: Tool, arguments: Json | None, mode: Mode = "run", at_most: float = math.inf
@@ -116,6 +132,12 @@ class CallExecutor:
         except TimeoutError:
             uncertain = tool.writes and mode == "run"
             return ToolResult(error=f"{tool.name} timed out", uncertain=uncertain)
+
+
+def _outcome_of(result: ToolResult, mode: Mode) -> AuditOutcome:
+    if result.error is None:
+        return "proposed" if mode == "preview" else "ok"
+    return "unknown" if result.uncertain else "error"
 
 
 def _attributes(call: ToolCall, mode: Mode) -> Json:

@@ -36,7 +36,7 @@ class ToolService:
     ) -> None:
         """With no `store` and `files`, its state is in memory."""
         store, files = store or MemoryStore(), files or TemporaryFiles()
-        self._settings = settings
+        self.settings = settings
         self._tools = tools
         self._index = index
         self._runner = runner
@@ -69,7 +69,7 @@ class ToolService:
     def with_settings(self, settings: Settings) -> Self:
         """For a turn in another language, in which its charts are then worded."""
         service = copy(self)
-        service._settings = settings
+        service.settings = settings
         return service
 
     def approvals(self, caller: Caller) -> Approvals:
@@ -79,12 +79,12 @@ class ToolService:
     def open(self, context: CallContext, on_event: OnEvent) -> ToolSession:
         """For the calls of one request. Its tables are numbered from t1."""
         return ToolSession(
-            self._settings, self._tools, self._runner, self.store, self.links, context, on_event
+            self.settings, self._tools, self._runner, self.store, self.links, context, on_event
         )
 
     async def export(
         self, table: ResultTable, file_format: str, context: CallContext
     ) -> SharedFile:
         """Stores a table as a file, with no call. It may raise ToolError."""
-        sharing = FileSharing(self.links, self._settings.chat.timezone, context)
+        sharing = FileSharing(self.links, self.settings.chat.timezone, context)
         return await sharing.export(table, file_format)

@@ -14,7 +14,6 @@ from specwire.settings import Settings
 from specwire.settings.chat import ChatSettings
 from specwire.tools.answers.running import AnswerRunner
 from specwire.tools.approvals import Approvals
-from specwire.tools.audit import AuditLog
 from specwire.tools.context import BuiltinTool, CallContext, OnEvent, Step, unreported
 from specwire.tools.executor import CallExecutor
 from specwire.tools.for_each import DEFINITION, ForEach
@@ -50,12 +49,12 @@ class ToolSession:
         self.steps: list[Step] = []  # of every list that was run, in order
         self._taken = tools.keys()
         self._builtins: dict[str, BuiltinTool] = {}
-        audit = AuditLog(with_arguments=settings.access.audit_arguments)
         sharing = outer or FileSharing(links, settings.chat.timezone, context)
         self.files = sharing.files  # the charts and exports that the calls have made
         self._inner = partial(ToolSession, settings, tools, runner, store, links, outer=sharing)
         runner = AnswerRunner(settings, tools, runner, self._run_apart)
-        self._executor = CallExecutor(runner, self._builtins, audit, context, on_event)
+        audits_arguments = settings.access.audit_arguments
+        self._executor = CallExecutor(runner, self._builtins, context, on_event, audits_arguments)
         self._repeats = Repeats(self._executor, store, context)
         self._writes = WriteGate(self.allowed, self._executor, self.approvals, self._repeats)
         if self.allowed:

@@ -19,7 +19,7 @@ from specwire.frontends.mcp import protocol
 from specwire.frontends.mcp.protocol import ProtocolError, Request
 from specwire.frontends.mcp.server import Client, McpServer
 from specwire.frontends.origins import check_site
-from specwire.settings import OidcSettings
+from specwire.settings import Settings
 from specwire.tools.links import LINK_MINUTES
 from specwire.tools.shared_files import SharedFile
 
@@ -30,14 +30,14 @@ class McpEndpoints:
 
     server: McpServer
     authenticate: Callable[[HttpRequest], Awaitable[Caller]]
-    oidc: OidcSettings | None
+    settings: Settings
 
     async def post(self, http: HttpRequest) -> Response:
         message: Json = {}
         request_id = request_id_of(http)
         headers = {"X-Request-Id": request_id}
         try:
-            check_site(http.headers, self._base_url(http), self.server.settings.cors_origins)
+            check_site(http.headers, self._base_url(http), self.settings.chat.cors_origins)
             caller = await self.authenticate(http)
             message = protocol.read_message(await bounded_body(http))
             if protocol.is_response(message) or (request := Request.of(message)).id is None:
@@ -50,7 +50,7 @@ class McpEndpoints:
         except SpecwireError as error:
             refused = as_request_error(error)
             headers |= headers_of(refused)
-            if refused.status == 401 and self.oidc:
+            if refused.status == 401 and self.settings.access.oidc:
                 metadata = f"{self._base_url(http)}/.well-known/oauth-protected-resource/mcp"
                 headers["WWW-Authenticate"] = f'Bearer resource_metadata="{metadata}"'
             body = ProtocolError(refused.status, str(refused)).response(protocol.id_of(message))
@@ -58,14 +58,14 @@ class McpEndpoints:
 
     async def metadata(self, http: HttpRequest) -> Response:
         """RFC 9728. AWS renames the header that points to it, so clients look for it by path."""
-        if self.oidc is None:
+        if (oidc := self.settings.access.oidc) is None:
             raise RequestError(404, "unknown_route", "This server has no OAuth sign-in.")
         return json_response(
             {
                 "resource": f"{self._base_url(http)}/mcp",
-                "authorization_servers": [self.oidc.issuer],
+                "authorization_servers": [oidc.issuer],
                 "bearer_methods_supported": ["header"],
-                **({"scopes_supported": self.oidc.scope.split()} if self.oidc.scope else {}),
+                **({"scopes_supported": oidc.scope.split()} if oidc.scope else {}),
             }
         )
 
@@ -83,7 +83,7 @@ class McpEndpoints:
         return Response(status_code=400)  # the client has left
 
     def _base_url(self, http: HttpRequest) -> str:
-        return self.server.settings.public_url or base_url_of(http)
+        return self.settings.chat.public_url or base_url_of(http)
 
 
 async def _link(file: SharedFile) -> Json:

@@ -20,7 +20,6 @@ from specwire.frontends.mcp.definitions import INSTRUCTIONS
 from specwire.frontends.mcp.protocol import INVALID_PARAMS, ProtocolError, Request
 from specwire.frontends.mcp.toolset import Locate, Toolset
 from specwire.models.messages import ToolCall
-from specwire.settings import ChatSettings
 from specwire.tools.context import CallContext, ToolFinished, ToolStarted
 from specwire.tools.service import ToolService
 from specwire.tools.session import ToolSession
@@ -48,7 +47,6 @@ class Client:
 class McpServer:
     """The tool service's front end for MCP."""
 
-    settings: ChatSettings
     tools: ToolService
     on_call: Callable[[TurnReport], None] | None = None
 
@@ -68,7 +66,7 @@ class McpServer:
                 if request.params.get("cursor"):
                     raise ProtocolError(INVALID_PARAMS, "The list has only one page.")
                 session = self._session(client, TurnReport())
-                tools = Toolset(self.settings, self.tools, session, client.locate).listed()
+                tools = Toolset(self.tools, session, client.locate).listed()
                 return {"tools": tools, **(_CACHING if is_stateless else {})}
             case "server/discover", True:
                 return {
@@ -98,7 +96,7 @@ class McpServer:
             raise ProtocolError(INVALID_PARAMS, '"name" must be text, and "arguments" an object.')
         report, started = TurnReport(), time.perf_counter()
         session = self._session(client, report)
-        toolset = Toolset(self.settings, self.tools, session, client.locate)
+        toolset = Toolset(self.tools, session, client.locate)
         given = ToolCall(str(request.id)[:64], name, arguments or {})
         try:
             await self.tools.budgets.admit(client.caller)
@@ -149,7 +147,7 @@ class McpServer:
             return settled
         declares_forms = protocol.can_show_forms(request.meta("clientCapabilities"))
         if declares_forms if request.is_stateless else client.shows_forms:
-            return await form.ask(await toolset.step(call), self.settings.language)
+            return await form.ask(await toolset.step(call), self.tools.settings.chat.language)
         reason = (
             f"{call.name} was not run. It needs the user's approval, and this client cannot be "
             "asked for it. Use the chat, or a client with form elicitation (over HTTP, one that "
@@ -167,10 +165,10 @@ class McpServer:
                 report.tools.append(event)
                 report.usage += event.result.usage
 
-        deadline = time.time() + self.settings.timeout
+        deadline = time.time() + self.tools.settings.chat.timeout
         if client.host_deadline is not None:
             deadline = min(deadline, client.host_deadline - CLOSING_SECONDS - TOOL_GRACE_SECONDS)
-        base_url = self.settings.public_url or client.base_url
+        base_url = self.tools.settings.chat.public_url or client.base_url
         context = CallContext(client.caller, client.request_id, deadline, base_url)
         return self.tools.open(context, note)
 

@@ -13,7 +13,6 @@ from specwire.core.tools import SEARCH_TOOL, Json, Tool
 from specwire.frontends.mcp import definitions
 from specwire.frontends.mcp.definitions import CALL_READ, CALL_WRITE
 from specwire.models.messages import ToolCall
-from specwire.settings import ChatSettings
 from specwire.tools.context import Step
 from specwire.tools.selector import ToolSelector
 from specwire.tools.service import ToolService
@@ -30,9 +29,8 @@ Locate = Callable[[SharedFile], Awaitable[Json]]  # says where the user finds a 
 class Toolset:
     """Lists the caller's tools, and adds what a turn would: search, and work on whole tables."""
 
-    def __init__(
-        self, settings: ChatSettings, service: ToolService, session: ToolSession, locate: Locate
-    ) -> None:
+    def __init__(self, service: ToolService, session: ToolSession, locate: Locate) -> None:
+        settings = service.settings.chat
         self._session = session
         self._locate = locate
         self._files: list[Json] = []  # of a saved answer, which a chat would show below its text

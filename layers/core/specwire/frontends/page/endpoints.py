@@ -111,7 +111,7 @@ class PageEndpoints:
 
         caller = await self._authenticate(request)
         shown = await read_body(request, ShownTable)
-        await self._assistant.budgets.count_in_minute(caller, "downloads", EXPORTS_PER_MINUTE)
+        await self._assistant.tools.budgets.count_in_minute(caller, "downloads", EXPORTS_PER_MINUTE)
         media_type, write = FORMATS["xlsx"]
         timezone = self._assistant.settings.chat.timezone
         try:

@@ -35,10 +35,9 @@ def contracts_handler() -> Handler:
     tools = read_tools(COMPILED)
     runner = deployment.runner(tools, _MAX_INVOKES)
     if any(map(is_saved_answer, tools.values())):
-        from specwire.data.files import TemporaryFiles
         from specwire.tools.answers.operator import OperatorRunner
 
-        runner = OperatorRunner(deployment.settings(), tools, runner, TemporaryFiles())
+        runner = OperatorRunner(deployment.settings(), tools, runner)
     loop = asyncio.new_event_loop()
 
     def handler(event: object, context: LambdaContext) -> Json:

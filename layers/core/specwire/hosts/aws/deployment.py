@@ -44,10 +44,6 @@ class Deployment:
         arns = self._settings["secrets"]
         self.secrets = SecretsManager(self.clients, self.stack, arns, given=given)
 
-    def preload_client(self, service: str) -> None:
-        """Makes it during start-up, which is off the call's clock and gets more CPU."""
-        self.clients.get(service)
-
     def store(self) -> "Store":
         from specwire.core.store import MemoryStore
         from specwire.hosts.aws.store import DynamoStore

@@ -14,11 +14,11 @@ from specwire.core.catalog import read_index, read_tools
 from specwire.core.tools import Json
 from specwire.core.transport import load_authorities_ahead
 from specwire.data.files import FileStore, TemporaryFiles
+from specwire.frontends.app import router_app
 from specwire.hosts.aws import finish_start_up
 from specwire.hosts.aws.bucket import MAX_BUFFERED_BYTES, S3Files
 from specwire.hosts.aws.deployment import COMPILED, Deployment, LambdaContext
 from specwire.hosts.aws.telemetry import Telemetry
-from specwire.hosts.wiring import router_app
 from specwire.tools.service import ToolService
 
 _log = logging.getLogger("specwire.router")
@@ -61,10 +61,10 @@ class _Router:
         with deployment.secrets.fetching_ahead(*secrets):
             runner = deployment.runner(self._tools)
             store, files = deployment.store(), _file_store(deployment)
+            # A client that is made during start-up is off the call's clock, and gets more CPU.
             if not deployment.is_local:
-                deployment.preload_client("lambda")
+                deployment.clients.get("lambda")
             self._app = router_app(
-                settings,
                 ToolService(settings, self._tools, read_index(COMPILED), runner, store, files),
                 deployment.secrets,
                 on_loopback=deployment.is_local,
@@ -77,7 +77,7 @@ class _Router:
 
             self._hand_over = partial(hand_over, deployment)
         if settings.channels.in_use:
-            deployment.preload_client("secretsmanager")
+            deployment.clients.get("secretsmanager")
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         context: LambdaContext = scope["aws.context"]

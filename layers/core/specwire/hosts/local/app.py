@@ -10,8 +10,8 @@ from specwire.agent.assistant import Assistant
 from specwire.core.calls import ToolRunner
 from specwire.core.catalog import Catalog
 from specwire.core.secrets import Secrets
+from specwire.frontends.app import router_app
 from specwire.hosts.local.tools import local_runner
-from specwire.hosts.wiring import router_app
 from specwire.models.registry import open_model
 from specwire.settings import Settings
 from specwire.tools.service import ToolService
@@ -37,7 +37,7 @@ def local_app(
     runner = local_runner(settings, catalog, secrets)
     kept_in = (state.store, state.files) if state else ()
     tools = ToolService(settings, catalog.tools, catalog.index, runner, *kept_in)
-    return router_app(settings, tools, secrets, on_loopback=on_loopback)
+    return router_app(tools, secrets, on_loopback=on_loopback)
 
 
 async def require_model_key(settings: Settings, secrets: Secrets) -> None:
@@ -53,4 +53,4 @@ async def local_assistant(
     await require_model_key(settings, secrets)
     tools = ToolService(settings, catalog.tools, catalog.index, runner)
     async with aclosing(open_model(settings, secrets)) as model:
-        yield Assistant(settings, model, tools, tools.budgets)
+        yield Assistant(settings, model, tools)

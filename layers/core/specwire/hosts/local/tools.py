@@ -65,7 +65,6 @@ def with_saved_answers(settings: Settings, catalog: Catalog, runner: ToolRunner)
     """For a command that calls tools with no router, which would run the saved answers."""
     if not settings.answers:
         return runner
-    from specwire.data.files import TemporaryFiles
     from specwire.tools.answers.operator import OperatorRunner
 
-    return OperatorRunner(settings, catalog.tools, runner, TemporaryFiles())
+    return OperatorRunner(settings, catalog.tools, runner)

@@ -6,14 +6,11 @@ from dataclasses import dataclass
 
 from specwire.access.caller import Caller
 from specwire.core.calls import Finding, ToolRequest, ToolResult, ToolRunner
-from specwire.core.store import MemoryStore
 from specwire.core.tools import Tool
-from specwire.data.files import FileStore
 from specwire.models.messages import ToolCall
 from specwire.settings import Settings
 from specwire.tools.context import CallContext, unreported
-from specwire.tools.links import Links
-from specwire.tools.session import ToolSession
+from specwire.tools.service import ToolService
 
 # Row-level security shows it no rows, but its queries are still read and planned.
 CHECK_USER = "specwire-check"
@@ -26,7 +23,6 @@ class OperatorRunner:
     _settings: Settings
     _tools: Mapping[str, Tool]
     _others: ToolRunner
-    _files: FileStore
 
     async def run(self, request: ToolRequest, /) -> ToolResult:
         if request.tool not in self._settings.answers:
@@ -36,10 +32,8 @@ class OperatorRunner:
         caller = Caller("operator", CHECK_USER if is_check else told.caller, groups)
         deadline = time.time() + told.seconds_left(self._settings.chat.timeout)
         context = CallContext(caller, told.request_id, deadline)
-        links = Links(self._files)
-        session = ToolSession(
-            self._settings, self._tools, self._others, MemoryStore(), links, context, unreported
-        )
+        service = ToolService(self._settings, self._tools, {}, self._others)
+        session = service.open(context, unreported)
         result = (await session.call(ToolCall("", request.tool, request.arguments))).result
         if not is_check or result.error is not None:
             return result
