@@ -14,8 +14,9 @@ OPTIONAL_SECRETS = ("OTEL_EXPORTER_OTLP_HEADERS",)
 class Grant:
     """An IAM permission. An ARN may use `${AWS::Partition}` and the template's other values."""
 
-    actions: tuple[str, ...]
+    action: str
     arns: tuple[str, ...]
+    conditions: tuple[tuple[str, str], ...] = ()  # each key, with the value that it must equal
 
 
 @dataclass(frozen=True)

@@ -1,31 +1,22 @@
-"""The IAM statements that let a function use its Bedrock models, and no others."""
+"""The grants that let a function use its Bedrock models, and no others."""
 
 import re
 from collections.abc import Iterable
 
+from specwire.core.hosting import Grant
 from specwire.settings import ModelSettings
 
 # A cross-region inference profile's id is its model's id, after the name of an area.
 _PROFILE = re.compile(r"(?P<area>[a-z]{2}|apac|us-gov|global)\.(?P<model>[\w-]+\..+)")
 _BEDROCK = "arn:${AWS::Partition}:bedrock"
-
-_ALLOW = """\
-- Effect: Allow
-  Action: bedrock:InvokeModelWithResponseStream
-  Resource:
-"""
-_ONLY_THROUGH = """\
-  Condition:
-    StringEquals:
-      bedrock:InferenceProfileArn: %s
-"""
+_INVOKE = "bedrock:InvokeModelWithResponseStream"
 
 
-def bedrock_statements(models: Iterable[ModelSettings]) -> str:
-    """Items of a policy's `Statement`, as YAML. Empty if no model is reached with the role."""
+def bedrock_grants(models: Iterable[ModelSettings]) -> list[Grant]:
+    """Empty if no model is reached with the role."""
     signed = [model for model in models if model.signs_with_role]
-    grants = [*map(_grant, signed), *(_allow(_project(model)) for model in signed)]
-    return "".join(dict.fromkeys(grants))
+    grants = [grant for model in signed for grant in _grants(model)]
+    return grants + [Grant(_INVOKE, (_project(model),)) for model in signed]
 
 
 def _project(model: ModelSettings) -> str:
@@ -37,18 +28,19 @@ def _project(model: ModelSettings) -> str:
     return f"{_BEDROCK}:{region}:${{AWS::AccountId}}:project/{project}"
 
 
-def _grant(model: ModelSettings) -> str:
+def _grants(model: ModelSettings) -> list[Grant]:
     arn = _arn(model)
     kind, _, identifier = arn.partition("/")
     if not kind.endswith("inference-profile"):
-        return _allow(arn)
+        return [Grant(_INVOKE, (arn,))]
     # A profile passes a request on to its model in any of several regions, so that needs a grant
     # too. An application profile's ARN does not say which model: the condition is then the limit.
     profile = _PROFILE.fullmatch(identifier)
     regions = ["*", ""] if profile and profile["area"] == "global" else ["*"]
     target = profile["model"] if profile else "*"
-    targets = (f"{_BEDROCK}:{region}::foundation-model/{target}" for region in regions)
-    return _allow(arn) + _allow(*targets) + _ONLY_THROUGH % _scalar(arn)
+    targets = tuple(f"{_BEDROCK}:{region}::foundation-model/{target}" for region in regions)
+    only_through = (("bedrock:InferenceProfileArn", arn),)
+    return [Grant(_INVOKE, (arn,)), Grant(_INVOKE, targets, only_through)]
 
 
 def _arn(model: ModelSettings) -> str:
@@ -58,11 +50,3 @@ def _arn(model: ModelSettings) -> str:
     if _PROFILE.fullmatch(model.name):
         return f"{_BEDROCK}:{region}:${{AWS::AccountId}}:inference-profile/{model.name}"
     return f"{_BEDROCK}:{region}::foundation-model/{model.name}"
-
-
-def _allow(*arns: str) -> str:
-    return _ALLOW + "".join(f"    - {_scalar(arn)}\n" for arn in arns)
-
-
-def _scalar(arn: str) -> str:
-    return f"!Sub {arn}" if "${" in arn else arn

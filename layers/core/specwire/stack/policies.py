@@ -1,49 +1,39 @@
 """Renders the IAM statements of a generated role."""
 
-import json
 from collections.abc import Collection, Iterable
 
 from specwire.core.hosting import Grant
 from specwire.settings import ModelSettings, Settings
-from specwire.stack.bedrock import bedrock_statements
-
-_READ_SECRETS = """\
-- Effect: Allow
-  Action: secretsmanager:GetSecretValue
-  Resource:
-"""
+from specwire.stack.bedrock import bedrock_grants
 
 # Secrets Manager adds six characters to a name. With * in their place, TOKEN would match TOKEN_B.
 _OWN_SECRET = (
-    "!Sub arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}"
+    "arn:${AWS::Partition}:secretsmanager:${AWS::Region}:${AWS::AccountId}"
     ":secret:${AWS::StackName}/%s-??????"
 )
-
-# The build cannot know the secret's key, so the conditions tie the grant to this one secret.
-_DECRYPT = """\
-- Effect: Allow
-  Action: kms:Decrypt
-  Resource: arn:%(partition)s:kms:%(region)s:*:key/*
-  Condition:
-    StringEquals:
-      kms:ViaService: secretsmanager.%(region)s.amazonaws.com
-      kms:EncryptionContext:SecretARN: %(arn)s
-"""
+_OWN_FUNCTION = (
+    "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}_%s"
+)
 
 
 def statements(
     settings: Settings,
     secrets: Iterable[str],
     models: Collection[ModelSettings],
-    grants: Iterable[Grant] = (),
+    grants: Iterable[Grant],
 ) -> str:
     """The YAML list that lets a role use these secrets, models and grants. It may be empty."""
     names = list(secrets)
-    arns = dict.fromkeys(settings.secrets.get(name) or _OWN_SECRET % name for name in names)
-    reading = _READ_SECRETS + "".join(f"    - {arn}\n" for arn in arns) if arns else ""
-    mapped = dict.fromkeys(settings.secrets[name] for name in names if name in settings.secrets)
-    asking = bedrock_statements([*models, *_named_by_parameter(settings.model, models)])
-    return "".join([reading, *map(_decrypting, mapped), asking, *map(_granting, grants)])
+    arns = tuple(dict.fromkeys(settings.secrets.get(name) or _OWN_SECRET % name for name in names))
+    reading = [Grant("secretsmanager:GetSecretValue", arns)] if arns else []
+    decrypting = [_decrypting(settings.secrets[name]) for name in names if name in settings.secrets]
+    asking = bedrock_grants([*models, *_named_by_parameter(settings.model, models)])
+    return "".join(map(_statement, dict.fromkeys([*reading, *decrypting, *asking, *grants])))
+
+
+def invoking(*functions: str) -> Grant:
+    """`functions` are names of this stack's, without the stack's own. They may end in *."""
+    return Grant("lambda:InvokeFunction", tuple(_OWN_FUNCTION % name for name in functions))
 
 
 def _named_by_parameter(
@@ -58,12 +48,23 @@ def _named_by_parameter(
     return [main.model_copy(update={"name": f"{bedrock}:{kind}/${{ModelName}}"}) for kind in kinds]
 
 
-def _decrypting(arn: str) -> str:
+def _decrypting(arn: str) -> Grant:
+    """The build cannot know the secret's key, so conditions tie the grant to this one secret."""
     _, partition, _, region, *_ = arn.split(":")
-    return _DECRYPT % {"partition": partition, "region": region, "arn": arn}
+    via = ("kms:ViaService", f"secretsmanager.{region}.amazonaws.com")
+    keys = f"arn:{partition}:kms:{region}:*:key/*"
+    return Grant("kms:Decrypt", (keys,), (via, ("kms:EncryptionContext:SecretARN", arn)))
 
 
-def _granting(grant: Grant) -> str:
+def _statement(grant: Grant) -> str:
+    text = f"- Effect: Allow\n  Action: {grant.action}\n  Resource:\n"
+    text += "".join(f"    - {_scalar(arn)}\n" for arn in grant.arns)
+    if grant.conditions:
+        text += "  Condition:\n    StringEquals:\n"
+        text += "".join(f"      {key}: {_scalar(value)}\n" for key, value in grant.conditions)
+    return text
+
+
+def _scalar(text: str) -> str:
     # The linter refuses a !Sub that has nothing to fill in.
-    arns = "".join(f"    - {'!Sub ' * ('${' in arn)}{json.dumps(arn)}\n" for arn in grant.arns)
-    return f"- Effect: Allow\n  Action: {json.dumps(grant.actions)}\n  Resource:\n{arns}"
+    return f"!Sub {text}" if "${" in text else text

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from datetime import date
 
 from specwire.core.errors import SettingsError, ToolError
-from specwire.core.hosting import Grant
 from specwire.core.tools import Tool
 from specwire.frontends.reports.delivery import KEY_PREFIX
 from specwire.frontends.reports.editions import report_caller
 from specwire.settings import Settings
 from specwire.stack.functions import logical_id
-from specwire.stack.policies import statements
+from specwire.stack.policies import invoking, statements
 from specwire.tools.answers.parameters import values_for
 
 # Not the router: behind API Gateway it has 29 s, and a report needs no model and no write.
@@ -34,10 +33,6 @@ _STATE = """\
   Resource: !GetAtt StateTable.Arn
   Condition: {"ForAllValues:StringLike": {"dynamodb:LeadingKeys": ["%s*"]}}
 """
-
-_READERS = (
-    "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:${AWS::StackName}_%s_*"
-)
 
 _SCHEDULER_ROLE = """\
 Type: AWS::IAM::Role
@@ -104,8 +99,7 @@ def report_statements(settings: Settings) -> str:
     """What the function's role may do."""
     chats = [chat for each in settings.reports.values() for chat in each.chats]
     secrets = [settings.channels.in_use[channel].secret for channel, _ in chats]
-    readers = tuple(_READERS % prefix for prefix in ("read", "api", "sql"))
-    grants = [Grant(("lambda:InvokeFunction",), readers)]
+    grants = [invoking("read_*", "api_*", "sql_*")]
     return _STATE % KEY_PREFIX + statements(settings, secrets, (), grants)
 
 

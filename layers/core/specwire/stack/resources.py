@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from textwrap import indent
 
 from specwire.core.deadlines import FUNCTION_SPARE_SECONDS
-from specwire.core.hosting import OPTIONAL_SECRETS, Grant
+from specwire.core.hosting import OPTIONAL_SECRETS
 from specwire.settings import Settings
 from specwire.stack.functions import LambdaFunction
-from specwire.stack.policies import statements
+from specwire.stack.policies import invoking, statements
 
 GENERATED_KEYS = "GENERATED_KEYS"
 
@@ -127,14 +127,6 @@ Properties:
   TreatMissingData: notBreaching
   AlarmActions: [!Ref AlarmTopic]
 """
-_INVOKE_CHANNELS = Grant(
-    ("lambda:InvokeFunction",),
-    (
-        "arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}"
-        ":function:${AWS::StackName}_channels",
-    ),
-)
-
 # The layer's Makefile knows it by the end of its logical id.
 _DEPENDENCIES = """\
 Type: AWS::Serverless::LayerVersion
@@ -211,7 +203,7 @@ def _router_policy(settings: Settings, last_functions: list[str]) -> str:
     """It comes after every tool function, so the template can wait for them all through it."""
     keys = generated_keys(settings) or settings.access.keys_secret
     secrets = [keys, *settings.model_secrets(), *settings.channels.secrets, *OPTIONAL_SECRETS]
-    grants = [_INVOKE_CHANNELS] if settings.channels.in_use else []
+    grants = [invoking("channels")] if settings.channels.in_use else []
     allowed = statements(settings, filter(None, secrets), settings.model_chain().values(), grants)
     waits = "".join(f"  - {name}\n" for name in last_functions)
     return _ROUTER_SECRETS % (waits and f"DependsOn:\n{waits}") + indent(allowed, " " * 6)

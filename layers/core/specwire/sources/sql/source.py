@@ -79,7 +79,7 @@ class DatabaseSource:
             models=tuple(self._models.values()),
             seconds=self._seconds,
             megabytes=1024,  # it has the slowest start, and Lambda gives CPU by memory
-            grants=(Grant(("rds-db:connect",), (iam_user,)),) if iam_user else (),
+            grants=(Grant("rds-db:connect", (iam_user,)),) if iam_user else (),
         )
         tools = [tool]
         if self._metrics_tool:
