@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 from pydantic import Field, JsonValue
 
@@ -13,10 +13,11 @@ from specwire.core.sql_tool import is_database
 from specwire.core.tools import SEARCH_TOOL, Tool
 from specwire.models.messages import AssistantMessage, UserMessage
 from specwire.settings import Settings
+from specwire.settings.chat import ResultTool
 from specwire.settings.file import load_toml
 from specwire.settings.section import Section
 
-ROUTER_TOOLS = frozenset([SEARCH_TOOL, "query_results", "show_chart", "export_result"])
+ROUTER_TOOLS = frozenset([SEARCH_TOOL, *get_args(ResultTool)])
 
 _Text = Annotated[str, Field(pattern=r"\S")]
 _Wanted = _Text | Annotated[int, Field(strict=True)] | Annotated[float, Field(allow_inf_nan=False)]

@@ -14,6 +14,7 @@ from specwire.evals.answers import holds
 from specwire.evals.cases import ROUTER_TOOLS, Case
 from specwire.evals.rows import same_answer
 from specwire.evals.transcript import Call, Transcript
+from specwire.tools.writes import FOR_EACH
 
 CHECKS = ["routing", "arguments", "sql", "answer"]
 
@@ -52,7 +53,9 @@ def _routing_miss(
     if transcript.failure:
         return f"the turn failed: {transcript.explanation}"
     # The router's own tools are a means, and count only where the case asks for them.
-    names = (name for call in calls for name in _behind(call.name, case, tools))
+    named = [call.name for call in calls]
+    named += [str(call.arguments.get("tool")) for call in calls if call.name == FOR_EACH]
+    names = (name for each in named for name in _behind(each, case, tools))
     called = {_counted_as(name, case, tools) for name in names} - (ROUTER_TOOLS - set(case.tools))
     if called == set(case.tools):
         return None
