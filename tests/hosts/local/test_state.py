@@ -111,3 +111,9 @@ def test_mcp_saves_beside_the_settings_and_deletes_what_an_earlier_run_left(conf
     )
     saved = Path(json.loads(done.stdout)["result"]["structuredContent"]["path"])
     assert (saved.is_relative_to(state.path), saved.exists(), old.exists()) == (True, True, False)
+
+
+async def test_the_folder_works_on_a_system_with_no_user_ids(state, monkeypatch):
+    monkeypatch.delattr("os.getuid")  # as on Windows
+    await state.store.put("key", "value", int(time.time()) + 60)
+    assert await state.store.get("key") == "value"

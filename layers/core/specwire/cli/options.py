@@ -122,7 +122,8 @@ def _state_path(config: Path | None, *, must_last: bool = False) -> Path:
     path = project / ".specwire"
     if not (must_last or path.exists() or os.access(project, os.W_OK)):
         # A container's project is often read-only, and an MCP client may start us in "/".
-        path = Path(gettempdir(), f"specwire-{os.getuid()}-{crc32(bytes(project)):x}")
+        user = os.getuid() if hasattr(os, "getuid") else ""  # on Windows, the folder is their own
+        path = Path(gettempdir(), f"specwire-{user}-{crc32(bytes(project)):x}")
     return path
 
 

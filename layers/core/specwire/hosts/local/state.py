@@ -38,7 +38,8 @@ class StateFolder:
         """Gives the folder, or one inside it. A failure in the block becomes a StoreError."""
         try:
             self.path.mkdir(mode=0o700, exist_ok=True)
-            if self.path.lstat().st_uid != os.getuid():
+            # Windows has no user ids.
+            if hasattr(os, "getuid") and self.path.lstat().st_uid != os.getuid():
                 raise StoreError(f"{self.path} belongs to another user")
             if not (ignore := self.path / ".gitignore").exists():
                 self.path.chmod(0o700)
