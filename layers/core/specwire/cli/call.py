@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from specwire.cli.options import BaseUrl, Config, OpenApi, User, Writes, runner_of, settings_from
-from specwire.cli.output import print_json, printable
+from specwire.cli.output import print_json
 from specwire.core import jsontext
 from specwire.core.calls import RequestContext, ToolRequest, ToolResult
 from specwire.core.catalog import Catalog
 from specwire.core.errors import SettingsError, ToolError
+from specwire.core.jsontext import printable
 from specwire.core.report import ReportLine
 from specwire.core.tools import Json
 from specwire.settings import Settings
@@ -36,7 +37,7 @@ def call(
     catalog, report = compile_catalog(settings)
     if tool not in catalog.tools:
         raise SettingsError(_no_such_tool(tool, catalog, report))
-    result = asyncio.run(_run(settings, catalog, request))
+    result = asyncio.run(run_tool(settings, catalog, request))
     if result.error is not None:
         doubt = "\nThe write may have taken effect: look before you repeat it."
         raise ToolError(result.error + (doubt if result.uncertain else ""))
@@ -79,8 +80,7 @@ def _no_such_tool(name: str, catalog: Catalog, report: list[ReportLine]) -> str:
     return "\n".join([f'there is no tool named "{name}"', *advice])
 
 
-async def _run(settings: Settings, catalog: Catalog, request: ToolRequest) -> ToolResult:
-
+async def run_tool(settings: Settings, catalog: Catalog, request: ToolRequest) -> ToolResult:
     from specwire.hosts.local.tools import with_saved_answers
 
     async with runner_of(settings, catalog) as runner:

@@ -1,4 +1,4 @@
-"""What a command prints: its result, text that others wrote, and its log."""
+"""What a command prints: its result and its log."""
 
 import logging
 import sys
@@ -12,11 +12,6 @@ def print_json(value: Any, *, compact: bool = False) -> None:
     escaped = sys.stdout.encoding.lower() != "utf-8"
     layout: dict[str, Any] = {} if compact else {"indent": 2, "separators": (",", ": ")}
     print(jsontext.dumps(value, ensure_ascii=escaped, **layout))
-
-
-def printable(text: str) -> str:
-    """An API or a user wrote it, and neither must be able to send the terminal commands."""
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def log_from(level: int) -> None:

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from specwire.cli import options
-from specwire.cli.output import log_from, printable
+from specwire.cli.output import log_from
 from specwire.core.errors import SettingsError, SpecwireError
+from specwire.core.jsontext import printable
 from specwire.settings import Settings
 
 if TYPE_CHECKING:

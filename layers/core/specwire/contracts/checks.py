@@ -21,6 +21,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from specwire.core.calls import Finding, RequestContext, ToolRequest, ToolResult, ToolRunner
+from specwire.core.jsontext import printable
 from specwire.core.tools import Json, Tool, is_saved_answer
 
 CONCURRENCY = 8
@@ -48,9 +49,8 @@ class Check:
     def line(self) -> str:
         shown = [each for each in self.findings if each.level in (self.status, "note")]
         details = self.skipped or "; ".join(f"{each.path} {each.message}".strip() for each in shown)
-        line = f"{self.status} {self.tool}{details and ': '}{details}"
         # A path holds the response's own keys, which must not move the cursor or start a line.
-        return "".join(c if c.isprintable() else " " for c in line)
+        return printable(f"{self.status} {self.tool}{details and ': '}{details}")
 
     def to_json(self) -> Json:
         findings = [vars(finding) for finding in self.findings]

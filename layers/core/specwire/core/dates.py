@@ -10,7 +10,7 @@ from specwire.core.cells import cell_of
 from specwire.core.columns import ColumnType
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
+MONTH_NUMBERS = {
     name[:length]: number
     for number, name in enumerate(_MONTHS.split(), 1)
     for length in (3, 4, len(name))
@@ -116,7 +116,7 @@ def _date(text: str, *, compact: bool, day_first: bool) -> str:
     if "first" in parts:
         order = ("first", "second") if day_first else ("second", "first")
         parts["d"], parts["m"] = (parts[name] for name in order)
-    month = _MONTH_NUMBERS.get(parts["m"]) or int(parts["m"])
+    month = MONTH_NUMBERS.get(parts["m"]) or int(parts["m"])
     cell = date(int(parts["y"]), month, int(parts["d"])).isoformat()
     if "H" in parts:
         cell += f"T{_clock(parts)}"

@@ -61,6 +61,11 @@ def visible(text: str) -> str:
     )
 
 
+def printable(text: str) -> str:
+    """With a space for each character that could start a line, or command a terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)
+
+
 def _marked(value: object) -> str:
     # The json module can write a Decimal only as a string, so its quotation marks are marked.
     if isinstance(value, Decimal):

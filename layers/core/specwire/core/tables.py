@@ -94,16 +94,14 @@ class ResultTable:
         return _of_columns(columns, len(records), incomplete)
 
     @staticmethod
-    def of_rows(
-        names: Sequence[str], rows: Sequence[Row], incomplete: str | None = None
-    ) -> "ResultTable":
+    def of_rows(names: Sequence[str], rows: Sequence[Row]) -> "ResultTable":
         """From rows that have one value for each name. A column gets the type of its values."""
         kept = rows[:MAX_TABLE_ROWS]
         columns = [
             typed(name, [row[number] for row in kept])
             for number, name in enumerate(unique_names(names[: MAX_COLUMNS + 1]))
         ]
-        return _of_columns(columns, len(rows), incomplete)
+        return _of_columns(columns, len(rows), None)
 
 
 def _of_columns(columns: list[Typed], size: int, incomplete: str | None) -> ResultTable:

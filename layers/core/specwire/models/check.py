@@ -9,6 +9,7 @@ from secrets import randbelow
 from typing import Literal
 
 from specwire.core.errors import MissingSecretError, ModelError
+from specwire.core.jsontext import printable
 from specwire.core.secrets import Secrets
 from specwire.core.tools import Json, Tool
 from specwire.models.advice import advice_for
@@ -55,9 +56,8 @@ class ModelCheck:
     message: str
 
     def line(self) -> str:
-        line = f"{self.status} {self.section} ({self.name}): {self.message}"
         # It may quote the provider, whose words must not move the cursor or start a line.
-        return "".join(each if each.isprintable() else " " for each in line)
+        return printable(f"{self.status} {self.section} ({self.name}): {self.message}")
 
     def to_json(self) -> Json:
         return vars(self)

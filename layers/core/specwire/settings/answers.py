@@ -9,16 +9,16 @@ from specwire.settings.section import Section
 from specwire.settings.values import ToolName
 
 
-def _as_json(value: Any) -> Any:
+def as_json(value: Any) -> Any:
     """TOML has dates and times of its own. A deployed stack reads its settings as JSON."""
     if isinstance(value, dict):
-        return {key: _as_json(each) for key, each in value.items()}
+        return {key: as_json(each) for key, each in value.items()}
     if isinstance(value, list):
-        return list(map(_as_json, value))
+        return list(map(as_json, value))
     return value.isoformat() if isinstance(value, date | time) else value
 
 
-JsonTable = Annotated[dict[str, Any], AfterValidator(_as_json)]
+JsonTable = Annotated[dict[str, Any], AfterValidator(as_json)]
 
 
 class SavedCall(Section):

@@ -31,14 +31,20 @@ def load_settings(path: Path) -> Settings:
 
 def load_toml(path: Path, shape: type[Shape]) -> Shape:
     try:
-        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        given = tomllib.loads(read_text(path).removeprefix("\ufeff"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+    return _validated(shape, given, str(path), path.parent)
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with its line endings and any byte-order mark."""
+    try:
+        return path.read_bytes().decode()
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path}: the file is not UTF-8; save it as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise SettingsError(f"{path}: {error}") from None
-    return _validated(shape, given, str(path), path.parent)
 
 
 def validate_settings(

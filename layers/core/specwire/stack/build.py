@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from specwire.core.catalog import Catalog
-from specwire.core.errors import SettingsError, SpecwireError
+from specwire.core.errors import SpecwireError
 from specwire.core.tools import Json
 from specwire.settings import Settings
+from specwire.settings.file import read_text
 from specwire.stack.changes import tool_changes
 from specwire.stack.functions import functions_by_tool
 from specwire.stack.resources import generated_resources
@@ -45,16 +46,6 @@ def replace_file(path: Path, content: bytes) -> None:
         draft.replace(target)
     except OSError as error:
         raise SpecwireError(f"{path}: {error.strerror}") from None
-
-
-def read_text(path: Path) -> str:
-    """The file's text, with its line endings and any byte-order mark."""
-    try:
-        return path.read_bytes().decode()
-    except OSError as error:
-        raise SettingsError(f"{path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise SettingsError(f"{path}: the file is not UTF-8; save it as UTF-8") from None
 
 
 def stale_files(folder: Path, settings: Settings, catalog: Catalog) -> list[StaleFile]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from specwire.core.errors import SettingsError, SpecwireError
 from specwire.settings import Settings
-from specwire.stack.build import TEMPLATE, TOOLS_FILE, read_text, replace_file, stale_tools_file
+from specwire.settings.file import read_text
+from specwire.stack.build import TEMPLATE, TOOLS_FILE, replace_file, stale_tools_file
 from specwire.stack.compiler import compile_catalog
 from specwire.stack.functions import functions_by_tool
 from specwire.stack.merging import MergeConflictError, merge_text, merge_yaml

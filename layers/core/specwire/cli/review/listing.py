@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
-from specwire.cli.output import printable
 from specwire.core import jsontext
+from specwire.core.jsontext import printable
 from specwire.core.tools import Json
 from specwire.data.records import RecordedCall
 from specwire.data.reviews import ReviewedTurn

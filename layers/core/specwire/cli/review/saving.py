@@ -11,17 +11,17 @@ from typing import Any
 
 import tomlkit
 
-from specwire.cli.options import catalog_of, runner_of
-from specwire.cli.output import printable
+from specwire.cli.call import run_tool
+from specwire.cli.options import catalog_of
 from specwire.cli.review.calls import saved_calls
 from specwire.core import jsontext
-from specwire.core.calls import RequestContext, ToolRequest, ToolResult
+from specwire.core.calls import RequestContext, ToolRequest
 from specwire.core.errors import SettingsError, SpecwireError
+from specwire.core.jsontext import printable
 from specwire.core.sql_tool import is_database
 from specwire.core.tools import Json, Tool
 from specwire.data.reviews import ReviewedTurn
-from specwire.hosts.local.tools import with_saved_answers
-from specwire.settings import Settings, load_settings, validate_settings
+from specwire.settings import load_settings, validate_settings
 
 CASES = Path("evals/reviewed.toml")
 
@@ -54,7 +54,8 @@ def save_answer(
     texts = {path: _to_append(path, addition) for path, addition in additions.items()}
     given = tomllib.loads((config.read_bytes() + texts[config]).decode("utf-8-sig"))
     settings = validate_settings(given, origin=str(config), folder=config.parent)
-    result = asyncio.run(_run(settings, name, turn.user))
+    request = ToolRequest(name, {}, RequestContext(caller=turn.user))
+    result = asyncio.run(run_tool(settings, catalog_of(settings), request))
     if result.error is not None:
         raise SpecwireError(printable(f"nothing was saved, since a call failed: {result.error}"))
     _append(texts)
@@ -146,10 +147,3 @@ def _append(texts: Mapping[Path, bytes]) -> None:
                 file.write(texts[path])
     except OSError as error:
         raise SpecwireError(f"{error.filename} cannot be written: {error.strerror}") from None
-
-
-async def _run(settings: Settings, name: str, user: str | None) -> ToolResult:
-    catalog = catalog_of(settings)
-    async with runner_of(settings, catalog) as runner:
-        request = ToolRequest(name, {}, RequestContext(caller=user))
-        return await with_saved_answers(settings, catalog, runner).run(request)

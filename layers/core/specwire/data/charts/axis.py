@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 
 from specwire.core.cells import cell_of, cell_text
 from specwire.core.columns import Column
+from specwire.core.dates import MONTH_NUMBERS
 
 # Periods of a named year, which have no column type, by how many there are in a year.
 _PERIODS = {
@@ -21,12 +22,6 @@ _PERIODS = {
 _WEEK = r"(\d{4})[-/年 ]*(?:W|第(?=\d+周))(\d\d?)周?"
 # A place in a cycle, with no year.
 _PLACE = r"(?:Q|W|week ?)(\d\d?)|第?(\d\d?)(?:月份?|周|季度?|日|时|点)|(\d\d?)"
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {
-    spelling: number
-    for number, name in enumerate(_MONTHS.split(), 1)
-    for spelling in (name, name[:3])
-}
 _CYCLE_NAME = re.compile(r"(?i)quarter|month|week|day|dow|hour|minute|[季月周日时]|星期")
 _CYCLE_LENGTHS = (4, 7, 12, 24, 28, 29, 30, 31, 52, 53, 60)
 
@@ -118,7 +113,7 @@ def _period_numbers(texts: list[str]) -> list[float] | None:
 
 def _cycle_numbers(texts: list[str], runs: Sequence[Sequence[Any]]) -> list[float] | None:
     """Text such as Q3, 11月 or Jan has distances too. It keeps the rows' order."""
-    places = _matches(_PLACE, [str(_MONTH_NUMBERS.get(str(text).lower(), text)) for text in texts])
+    places = _matches(_PLACE, [str(MONTH_NUMBERS.get(str(text).lower(), text)) for text in texts])
     if not places:
         return None
     number_of = {text: float("".join(place)) for text, place in zip(texts, places, strict=True)}

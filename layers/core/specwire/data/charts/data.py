@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from specwire.core.cells import cell_text
 from specwire.core.columns import Column
 from specwire.core.errors import ToolError
+from specwire.core.jsontext import printable
 from specwire.core.tables import ResultTable
 from specwire.core.tools import Json
 from specwire.data.charts.axis import Axis, label_of, read_axis
@@ -202,4 +203,4 @@ def _distinct(texts: Iterable[str], blank: str) -> list[str]:
 
 def _printable(text: str) -> str:
     """XML cannot hold a control character, and a terminal would obey it."""
-    return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+    return " ".join(printable(text).split())

@@ -20,7 +20,8 @@ from specwire.data.files import TemporaryFiles
 from specwire.frontends.reports.phrases import phrase
 from specwire.models.messages import ToolCall
 from specwire.settings import Settings
-from specwire.tools.answers.parameters import as_json, values_for
+from specwire.settings.answers import as_json
+from specwire.tools.answers.parameters import values_for
 from specwire.tools.context import CallContext, unreported
 from specwire.tools.service import ToolService
 from specwire.tools.shared_files import SharedFile

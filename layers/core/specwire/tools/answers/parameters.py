@@ -12,6 +12,7 @@ import jsonschema_rs
 from specwire.core import jsontext
 from specwire.core.errors import ToolError
 from specwire.core.tools import Json
+from specwire.settings.answers import as_json
 from specwire.tools.answers.dates import SPELLINGS, read_date
 
 NAME = r"[a-z_][a-z0-9_]*"
@@ -71,14 +72,6 @@ def _corrected(name: str, schema: Json, value: Any, today: date) -> Any:
         isinstance(value, float | Decimal) and -(2**53) < value < 2**53 and value == int(value)
     )
     return int(value) if kind == "integer" and is_whole else value
-
-
-def as_json(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: as_json(each) for name, each in value.items()}
-    if isinstance(value, list):
-        return list(map(as_json, value))
-    return value.isoformat() if isinstance(value, date) else value
 
 
 def filled(argument: Any, values: Json) -> Any:

@@ -11,7 +11,7 @@ from specwire.core.sql_tool import CUT_TIE, NOT_STORED, is_database
 from specwire.core.tools import Json, Tool
 from specwire.models.messages import ToolCall
 from specwire.settings import Settings
-from specwire.settings.answers import SavedCall
+from specwire.settings.answers import SavedCall, as_json
 from specwire.tools.context import Step
 from specwire.tools.table_tools import CHART, EXPORT
 
@@ -33,7 +33,7 @@ class AnswerRunner:
     async def run(self, request: ToolRequest, /) -> ToolResult:
         if (answer := self._settings.answers.get(request.tool)) is None:
             return await self._others.run(request)
-        from specwire.tools.answers.parameters import as_json, values_for
+        from specwire.tools.answers.parameters import values_for
 
         today = datetime.now(ZoneInfo(self._settings.chat.timezone)).date()
         values = values_for(answer.parameters, request.arguments, today)
