@@ -67,6 +67,32 @@ def test_a_code_with_a_leading_zero_keeps_it_unless_it_is_declared_a_number(tmp_
     assert enforced("{type: integer, enum: [07, 08], minimum: 01}") == numbers
 
 
+def test_a_value_that_is_declared_a_string_stays_as_it_is_written(tmp_path):
+    text = """\
+openapi: 3.1.0
+servers: [{url: "http://127.0.0.1:9/v{version}", variables: {version: {default: 2.10}}}]
+x-versions: &versions [1.10, 1.1, 12E4, +86, 0x1F, True, null]
+paths:
+  /a:
+    get:
+      operationId: it
+      parameters:
+        - {name: a, in: query, schema: {enum: *versions, default: 1.10, type: [string, "null"]}}
+        - {name: b, in: query, schema: {type: string, const: 1.10}}
+        - {name: c, in: query, schema: {type: array, items: {type: string}, default: [1.10]}}
+        - {name: d, in: query, required: true, example: 1.10, schema: {type: string}}
+        - {name: e, in: query, schema: {type: number, default: 1.10}}
+"""
+    compiled = compile_file(write(tmp_path, "a.yaml", text), base_url=None)
+    plan, shown = compiled.plans["it"], compiled.tools[0].parameters["properties"]
+    enforced = plan["arguments"]["properties"]
+
+    assert enforced["a"]["enum"] == ["1.10", "1.1", "12E4", "+86", "0x1F", "True", None]
+    assert enforced["b"]["const"] == compiled.tools[0].check["arguments"]["d"] == "1.10"
+    assert [shown[name]["default"] for name in "ace"] == ["1.10", ["1.10"], 1.1]
+    assert "/v2.10" in json.dumps(plan)
+
+
 JSON = json.dumps(document({"GET /a": op()}), indent="\t")
 
 

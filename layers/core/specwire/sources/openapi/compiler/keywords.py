@@ -65,8 +65,8 @@ def own_keywords(raw: Json) -> Json:
         schema["format"] = "binary"
     if schema.get("format") == "password" or any(raw.get(key) is True for key in _SAY_SECRET):
         schema[SECRET] = True
-    if "default" in schema:
-        schema["default"] = as_declared(schema["default"], schema)
+    for key in schema.keys() & {"default", "const"}:
+        schema[key] = as_declared(schema[key], schema)
     if "enum" in schema:
         choices = schema.pop("enum")
         # Springfox repeats the items' enum on their array, where nothing could match it.

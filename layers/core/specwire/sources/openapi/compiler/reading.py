@@ -34,6 +34,7 @@ _NUMBER = re.compile(
 _HALF_A_CHARACTER = re.compile(
     r"(?P<whole>\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE
 )
+_VALUE_KEYS = frozenset({"enum", "const", "default", "example", "examples", "x-example"})
 Warn = Callable[[str], None]
 
 
@@ -117,9 +118,18 @@ def _plain_scalar(text: str) -> Any:
     return _float(text)
 
 
+def _declares_text(node: Any) -> bool:
+    """Whether a schema or a parameter is a string, or a list of them."""
+    if not isinstance(node, dict):
+        return False
+    is_string = node.get("type") in ("string", ["string"], ["string", "null"], ["null", "string"])
+    return is_string or _declares_text(node.get("schema", node.get("items")))
+
+
 @dataclass(frozen=True)
 class _Anchor:
     value: Any
+    spelling: Any
     size: int
 
 
@@ -130,6 +140,8 @@ class _YamlReader:
         self._warn = warn
         self._anchors: dict[str, _Anchor] = {}
         self._written = self._aliased = 0
+        self._keys: list[str] = []  # that lead to the value being read
+        self._spelling: Any = None  # the last value, with its numbers and booleans as their text
 
     def read(self, text: str) -> Any:
         events = yaml.parse(text, Loader=yaml.CSafeLoader)
@@ -154,24 +166,30 @@ class _YamlReader:
         before = self._written + self._aliased
         self._written += 1
         value: Any
+        spelling: Any
         if kind is yaml.ScalarEvent:
             is_typed = not event.style and event.tag not in ("!", "tag:yaml.org,2002:str")
             value = _plain_scalar(event.value) if is_typed else event.value
+            spelling = None if value is None else event.value
             self._written += len(event.value) // _CHARACTERS_A_VALUE
         elif depth > MAX_NESTING:
             raise ValueError(f"{_line(event)}: {_TOO_DEEP}")
         elif kind is yaml.MappingStartEvent:
-            value = self._mapping(depth + 1)
+            value = spelling = self._mapping(depth + 1)
         else:
-            value = []
+            value, spelling = [], []
             while type(item := self._next()) is not yaml.SequenceEndEvent:
                 value.append(self._value(item, depth + 1))
+                spelling.append(self._spelling)
         if event.anchor:
-            self._anchors[event.anchor] = _Anchor(value, self._written + self._aliased - before)
+            size = self._written + self._aliased - before
+            self._anchors[event.anchor] = _Anchor(value, spelling, size)
+        self._spelling = spelling
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         own: dict[str, Any] = {}
+        spelt = {}
         while type(event := self._next()) is not yaml.MappingEndEvent:
             # A key is its text, so the status 200 and the property `on` stay as written.
             key = self._value(event, depth) if event.anchor else None
@@ -180,12 +198,16 @@ class _YamlReader:
                 raise ValueError(f"{_line(event)}: a key must be text; put it in quotes")
             if key in own:
                 self._warn(f"{_line(event)}: {_repeated(key)}")
+            self._keys.append(key)
             own[key] = self._value(self._next(), depth)
-        if "<<" not in own:
-            return own
-        merged = own.pop("<<")
+            if self._keys.pop() in _VALUE_KEYS:
+                spelt[key] = self._spelling
+        merged = own.pop("<<", [])
         for source in merged if isinstance(merged, list) else [merged]:
             own = (source if isinstance(source, dict) else {}) | own
+        # Authors leave out the quotes of a string such as 1.10, which as a number is 1.1.
+        if spelt and (_declares_text(own) or self._keys[-3:-1] == ["servers", "variables"]):
+            own |= spelt
         return own
 
     def _alias(self, event: Any) -> Any:
@@ -196,6 +218,7 @@ class _YamlReader:
         if self._aliased > MAX_ALIASED_VALUES:
             limit = f"{MAX_ALIASED_VALUES:,}"
             raise ValueError(f"{_line(event)}: its aliases expand to more than {limit} values")
+        self._spelling = anchor.spelling
         return anchor.value
 
 
