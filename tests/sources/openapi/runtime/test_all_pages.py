@@ -137,6 +137,19 @@ async def test_a_list_that_changes_is_not_counted_twice_or_called_whole(api):
     assert "removed" in (await server.compiled(api).call(ALL)).table.incomplete
 
 
+@pytest.mark.parametrize("style", ["page", "offset"])
+async def test_a_list_with_no_total_whose_order_changes_is_not_called_whole(api, style):
+    server = PagedServer(style, rows(50), counts=False)
+
+    def swap():
+        server.rows[5], server.rows[25] = server.rows[25], server.rows[5]
+
+    server.faults[20] = [swap]
+    result = await server.compiled(api).call(ALL)
+    assert 26 not in ids(result)
+    assert "order changed" in result.table.incomplete
+
+
 @pytest.mark.parametrize(
     "make", [lambda n: {"by": {}}, lambda n: {"id": n // 15, "by": {"name": str(n)}}]
 )

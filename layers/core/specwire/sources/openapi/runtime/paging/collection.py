@@ -17,6 +17,7 @@ class Collection:
 
     def __init__(self) -> None:
         self.records: list[Any] = []
+        self.was_reordered = False
         self._id_path: Keys | None = None
         self._by_id: dict[str, list[Any]] = {}
         self._pages: set[int] = set()
@@ -41,6 +42,10 @@ class Collection:
             return "repeat"
         self._pages.add(fingerprint)
         new = self._unseen(records, ids) if has_ids else records
+        # A record that is added pushes the last ones onto the next page. Any other that comes
+        # again has changed places, and so another has moved to a page that was read before.
+        if new and not at_the_start and (known := len(records) - len(new)):
+            self.was_reordered |= records[:known] != self.records[-known:]
         place = 0 if at_the_start else len(self.records)
         self.records[place:place] = new
         return "new" if new else "overlap"

@@ -277,6 +277,8 @@ class Walk:
             return Extent(incomplete="records were removed while the list was read")
         if self._flaw:
             return Extent(incomplete=self._flaw)
+        if self._collection.was_reordered and self._total is None and self._first.style in NUMBERED:
+            return Extent(incomplete="the list's order changed while it was read")
         # With no ids, a surplus may be records that came twice.
         has_surplus = len(self._first.records) < (self._total or 0) < self._count
         if self._missing or (has_surplus and not self._collection.has_distinct_ids):
