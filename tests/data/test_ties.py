@@ -26,6 +26,7 @@ def test_the_user_is_told_unless_the_model_reads_all_of_the_tie(
 
 
 STOCK = [("a", "x", 5), ("b", "x", 5), ("c", "x", 1), ("d", "y", 2), ("e", "y", 1)]
+MOST = "SELECT name FROM t1 WHERE city = o.city ORDER BY kg DESC LIMIT 1"
 
 
 @pytest.mark.parametrize(
@@ -42,6 +43,11 @@ STOCK = [("a", "x", 5), ("b", "x", 5), ("c", "x", 1), ("d", "y", 2), ("e", "y", 
         ("SELECT arg_min(name, kg) FROM t1", 1),
         ("SELECT city, arg_min(name, kg) FROM t1 GROUP BY 1", None),
         ("SELECT arg_max(city, kg) FROM t1", None),
+        ("SELECT city, first(name ORDER BY kg DESC) FROM t1 GROUP BY ALL", 1),
+        ("SELECT city, last(name ORDER BY kg DESC) FROM t1 GROUP BY ALL", None),
+        ("SELECT first_value(name) OVER w FROM t1 WINDOW w AS (ORDER BY kg)", 1),
+        (f"SELECT * FROM (VALUES ('x'), ('y')) o(city), LATERAL ({MOST})", 1),
+        (f"SELECT ({MOST}), random() FROM (VALUES ('y')) o(city)", None),
     ],
 )
 async def test_a_tie_is_found_however_the_first_rows_are_chosen(tables, sql, left_out):

@@ -38,6 +38,10 @@ async def test_a_division_keeps_its_fraction_with_no_second_request(sales, model
 
 
 NUMBERED = "SELECT shop, rn FROM (SELECT shop, row_number() OVER ({}) AS rn FROM sales) s WHERE {}"
+CORRELATED = "SELECT id, (SELECT {} FROM sales WHERE region = o.region ORDER BY {} LIMIT 1) AS x"
+CORRELATED += " FROM sales o"
+FIRST = "SELECT DISTINCT region, {} OVER (PARTITION BY region ORDER BY {}) AS x FROM sales"
+WHOLE_GROUP = "ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
 
 
 @pytest.mark.parametrize(
@@ -62,7 +66,19 @@ NUMBERED = "SELECT shop, rn FROM (SELECT shop, row_number() OVER ({}) AS rn FROM
         ("SELECT shop, n FROM sales ORDER BY n DESC LIMIT 60", None),
         ("SELECT shop, n FROM sales ORDER BY n DESC, shop LIMIT 2", None),
         ("SELECT n FROM sales ORDER BY n DESC LIMIT 2", None),
-        ("SELECT (SELECT id FROM sales WHERE n = o.n ORDER BY n LIMIT 1) AS x FROM sales o", None),
+        (CORRELATED.format("shop", "n DESC"), 2),
+        (CORRELATED.format("shop", "n DESC, id"), None),
+        (CORRELATED.format("state", "n DESC"), None),
+        (
+            "SELECT shop FROM sales o WHERE id ="
+            " (SELECT id FROM sales WHERE region = o.region ORDER BY n DESC LIMIT 1)",
+            1,
+        ),
+        (FIRST.format("first_value(shop)", "n DESC"), 1),
+        (FIRST.format("first_value(shop)", "n DESC, id"), None),
+        (FIRST.format("first_value(state)", "n DESC"), None),
+        (FIRST.format("first_value(shop)", "n DESC ROWS CURRENT ROW"), None),
+        (FIRST.format("last_value(shop)", f"n {WHOLE_GROUP}"), 1),
         (NUMBERED.format("PARTITION BY region ORDER BY n DESC", "rn = 1"), 1),
         (NUMBERED.format("ORDER BY n DESC", "s.rn <= 2"), 2),
         (NUMBERED.format("ORDER BY n DESC", "4 > rn"), 1),

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlglot import exp
 
 from specwire.data.checks.probes import Prober, without
 
 HIDDEN = "specwire_sort_key_"  # starts the name of a column that only a probe has
+_AGGREGATES = (exp.ArgMax, exp.ArgMin, exp.First, exp.Last)
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,16 @@ class Ranking:
 
 def rankings(tree: exp.Expr, prober: Prober) -> Iterator[Ranking]:
     for select in tree.find_all(exp.Select):
-        for node in select.find_all(exp.RowNumber, exp.ArgMax, exp.ArgMin):
+        for node in select.find_all(exp.RowNumber, *_AGGREGATES, exp.FirstValue, exp.LastValue):
             if node.parent_select is not select:
                 continue
-            if isinstance(node, exp.RowNumber) and isinstance(node.parent, exp.Window):
-                yield from _by_row_number(select, node.parent, prober)
-            elif not isinstance(node.parent, exp.Window | exp.Filter):
-                yield _by_aggregate(select, node)
+            if not isinstance(window := node.parent, exp.Window):
+                if isinstance(node, _AGGREGATES) and not isinstance(node.parent, exp.Filter):
+                    yield from _by_aggregate(select, node)
+            elif isinstance(node, exp.RowNumber):
+                yield from _by_row_number(select, window, prober)
+            elif isinstance(node, exp.FirstValue | exp.LastValue):
+                yield from _by_end_of_frame(select, window)
         if (distinct := select.args.get("distinct")) and (on := distinct.args.get("on")):
             groups = [_resolved(each, select) for each in on.expressions]
             order = (select.args.get("order") or exp.Order()).copy().expressions
@@ -54,14 +59,38 @@ def _by_row_number(select: exp.Select, window: exp.Window, prober: Prober) -> It
     name = window.parent.alias.lower() if isinstance(window.parent, exp.Alias) else None
     columns = (each for each in select.root().find_all(exp.Column) if each.name.lower() == name)
     kept = max(_most_allowed(each, prober) for each in [window, *columns])
-    named = (each for each in select.args.get("windows") or () if each.name == window.alias)
-    parts = next(named, window).args
-    if kept > 0 and (order := window.args.get("order") or parts.get("order")):
+    parts = _parts(select, window)
+    if kept > 0 and (order := parts.get("order")):
         rows = without(select)
         for each in rows.expressions:
             if each.find(exp.RowNumber):  # it differs even between equal rows
                 each.replace(exp.alias_(exp.null(), f"{HIDDEN}{each.index}"))
         yield Ranking(select, rows, parts.get("partition_by") or [], order.expressions, kept)
+
+
+def _by_end_of_frame(select: exp.Select, window: exp.Window) -> Iterator[Ranking]:
+    """For first_value() and last_value(), where that end of the frame is the group's own."""
+    parts, is_last = _parts(select, window), isinstance(window.this, exp.LastValue)
+    frame = parts["spec"].args if "spec" in parts else {"start": "UNBOUNDED"}
+    if "order" in parts and str(frame.get("end" if is_last else "start")).upper() == "UNBOUNDED":
+        groups, order = parts.get("partition_by", []), parts["order"].expressions
+        shown = [each.copy() for each in [*groups, window.this.this]]
+        rows = without(select).select(*shown, append=False)
+        yield Ranking(select, rows, groups, _reversed(order) if is_last else order, 1)
+
+
+def _parts(select: exp.Select, window: exp.Window) -> dict[str, Any]:
+    """The clauses of a window, with those of the one that it names."""
+    named = (each for each in select.args.get("windows") or () if each.name == window.alias)
+    return {key: part for each in (*named, window) for key, part in each.args.items() if part}
+
+
+def _reversed(order: Sequence[exp.Ordered]) -> list[exp.Ordered]:
+    flags = ("desc", "nulls_first")
+    return [
+        exp.Ordered(this=key.this.copy(), **{flag: not key.args.get(flag) for flag in flags})
+        for key in order
+    ]
 
 
 def _most_allowed(number: exp.Expr, prober: Prober) -> int:
@@ -76,15 +105,22 @@ def _most_allowed(number: exp.Expr, prober: Prober) -> int:
     return 0
 
 
-def _by_aggregate(select: exp.Select, call: exp.Expr) -> Ranking:
+def _by_aggregate(select: exp.Select, call: exp.Expr) -> Iterator[Ranking]:
+    if isinstance(call, exp.ArgMax | exp.ArgMin):
+        value, is_highest = call.this, isinstance(call, exp.ArgMax)
+        order = [exp.Ordered(this=call.expression.copy(), desc=is_highest)]
+    elif isinstance(call.this, exp.Order):
+        value, order = call.this.this, call.this.expressions
+        order = _reversed(order) if isinstance(call, exp.Last) else order
+    else:
+        return
     group = select.args.get("group") or exp.Group()
     groups = [_resolved(each, select) for each in group.expressions]
     if group.args.get("all"):
         groups = [each.unalias() for each in select.expressions if not each.find(exp.AggFunc)]
-    shown = [each.copy() for each in [*groups, call.this]]
+    shown = [each.copy() for each in [*groups, value]]
     rows = without(select, "group", "having").select(*shown, append=False)
-    order = exp.Ordered(this=call.expression.copy(), desc=isinstance(call, exp.ArgMax))
-    return Ranking(select, rows, groups, [order], 1)
+    yield Ranking(select, rows, groups, order, 1)
 
 
 def _resolved(key: exp.Expr, select: exp.Select) -> exp.Expr:

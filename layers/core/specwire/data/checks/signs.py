@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 _TAKES_FIRST_ROWS = re.compile(
     r"(?is)\A(?=.*\border\b).*\b(?:limit|fetch|row_number|distinct\s+on)\b"
-    r"|\b(?:arg_?m(?:ax|in)|m(?:ax|in)_by)\b"
+    r"|\b(?:arg_?m(?:ax|in)|m(?:ax|in)_by)\b|\b(?:first|last)(?:_value)?\s*\("
 )
 _MAY_END_A_RANGE = r"<=|\bbetween\b|(?:(?<!>)=|<>|\bin\s*\()\s*(?:date\b|cur|\$|'\d{4}\D)"
 

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import cast
 
 from sqlglot import exp
 
@@ -100,7 +101,9 @@ async def _at_limit(query: exp.Query, limit: int, prober: Prober) -> list[_Tie]:
     kept = min(limit, _ROWS_AROUND)
     offset = _number(query.args.get("offset"), prober) + limit - kept
     probe = probe.limit(kept + _ROWS_AROUND, copy=False).offset(offset, copy=False)
-    if (table := await prober.rows(probe, query)) is None or table.size <= kept:
+    if (table := await prober.rows(probe, query)) is None:
+        return await _by_both_orders(query, prober) if query.parent else []
+    if table.size <= kept:
         return []
     names = [column.name.lower() for column in table.columns]
     if not all(key in names for key in keys if isinstance(key, str)):
@@ -113,6 +116,33 @@ async def _at_limit(query: exp.Query, limit: int, prober: Prober) -> list[_Tie]:
     for number, row in enumerate(rows):
         if all(row[at] == rows[kept - 1][at] for at in places):
             tie.add(table, row, is_left_out=number >= kept)
+    return [tie]
+
+
+async def _by_both_orders(query: exp.Query, prober: Prober) -> list[_Tie]:
+    """A correlated subquery cannot run alone, so the whole query runs with ties broken each way."""
+    place = next(n for n, each in enumerate(query.root().walk()) if each is query)
+
+    async def broken(direction: str) -> ResultTable | None:
+        whole = cast(exp.Query, query.root().copy())
+        inner = cast(exp.Query, list(whole.walk())[place])
+        keys = (f"{number + 1} {direction}" for number in range(len(inner.selects)))
+        inner.order_by(*keys, dialect=prober.dialect, copy=False)
+        return await prober.rows(whole, whole)
+
+    def only_in(table: ResultTable, other: ResultTable) -> list[Row]:
+        others = set(map(repr, other.rows()))
+        return [row for row in table.rows() if repr(row) not in others]
+
+    if (up := await broken("ASC")) is None or (down := await broken("DESC")) is None:
+        return []
+    kept, left_out = only_in(up, down), only_in(down, up)
+    # With now() or random(), any two runs differ.
+    if not left_out or (again := await broken("ASC")) is None or only_in(up, again):
+        return []
+    tie = _Tie()
+    for number, row in enumerate(kept + left_out):
+        tie.add(up, row, is_left_out=number >= len(kept))
     return [tie]
 
 
