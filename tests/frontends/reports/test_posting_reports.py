@@ -51,6 +51,18 @@ def test_a_failure_is_told_to_readers_and_its_cause_only_to_the_operator(project
         assert ("This report failed" in app.text, "marker" in app.text) == (True, False)
 
 
+@pytest.mark.parametrize(("after", "news"), [(1, "Verified"), (99, "No rows")])
+def test_a_failed_answer_is_tried_again_and_its_failure_is_told_once(project, server, after, news):
+    project.report |= {"arguments": {"after": after}, "skip_empty": True}
+    working, server.handler = server.handler, lambda request: json_response({}, 403)
+    assert [len(project.deliver(request_id="kept").problems) for _ in range(2)] == [1, 1]
+    server.handler = working
+    assert project.deliver(request_id="another").posted == []
+    assert [len(project.deliver(request_id="kept").posted) for _ in range(2)] == [2, 0]
+    for app in project.apps:
+        assert (app.text.count("This report failed"), news in app.text) == (1, True)
+
+
 def test_a_run_that_is_asked_for_again_or_twice_at_once_posts_once(project, server):
     async def twice():
         await asyncio.gather(project.delivery("monday 1"), project.delivery("monday 1"))

@@ -30,6 +30,8 @@ class Delivery:
         self._secrets = secrets
         self._store = store
         self._due = due
+        # Until a chat is done, its mark has the request's id, which Lambda's retries keep.
+        self._begun, self._told_of_failure = editions.request_id, f"{editions.request_id} failed"
         self.posted: list[str] = []  # as in `to`
         self.problems: list[str] = []  # for the operator
 
@@ -51,11 +53,18 @@ class Delivery:
     async def _deliver(self, edition: Edition, channel: Channel, chat: str) -> None:
         # It also shows whether an alert could speak, on the days that it need not.
         await channel.credentials()
-        key, own = self._key(channel.name, chat), self._editions.request_id
+        key = self._key(channel.name, chat)
         expires = int(time.time()) + _REMEMBERED_SECONDS
-        await self._store.replace(key, None, own, expires)
-        if await self._is_taken(channel.name, chat) or edition.is_skipped:
+        await self._store.replace(key, None, self._begun, expires)
+        # A failure is told once. Even an alert with no rows then speaks, to say that all is well.
+        mark = await self._store.get(key)
+        is_due = {
+            self._begun: not edition.is_skipped,
+            self._told_of_failure: not edition.has_failed,
+        }
+        if not is_due.get(mark or self._begun):
             return
+        ended = self._told_of_failure if edition.has_failed else "done"
         language = self._editions.settings.chat.language
         blocks: list[Block] = [*from_markdown(edition.markdown)]
         blocks += [block for file in edition.files for block in blocks_of(file, language)]
@@ -66,15 +75,14 @@ class Delivery:
             with suppress(SpecwireError):
                 await post(channel, Place(chat), [notice], language)
                 # The chat is up and refuses a part, so another try would only repeat the rest.
-                await self._store.put(key, "done", expires)
+                await self._store.put(key, ended, expires)
             raise
         self.posted.append(f"{channel.name}:{chat}")
-        await self._store.put(key, "done", expires)
+        await self._store.put(key, ended, expires)
 
     async def _is_taken(self, channel: str, chat: str) -> bool:
-        """Until a chat is done, it is marked with the request's id, which Lambda's retries keep."""
         mark = await self._store.get(self._key(channel, chat))
-        return mark not in (None, self._editions.request_id)
+        return mark not in (None, self._begun, self._told_of_failure)
 
     def _key(self, channel: str, chat: str) -> str:
         return f"{KEY_PREFIX}{self._editions.name}#{self._due}#{channel}:{chat}"

@@ -39,6 +39,7 @@ class Edition:
     files: list[SharedFile] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # for the operator
     is_skipped: bool = False
+    has_failed: bool = False  # it has no figures, and says so
 
     @property
     def markdown(self) -> str:
@@ -93,7 +94,8 @@ class Editions:
             logger.exception("a report crashed", extra={"report": self.name})
             problem = "it crashed"
         # The cause stays out of the chat, since it may quote an API or a database.
-        return Edition([*self._heading(), phrase(self._language, "failed")], problems=[problem])
+        paragraphs = [*self._heading(), phrase(self._language, "failed")]
+        return Edition(paragraphs, problems=[problem], has_failed=True)
 
     async def _answered(self, context: CallContext) -> Edition:
         session = self._tools.open(context, unreported)
