@@ -48,3 +48,14 @@ def test_a_file_that_cannot_be_used_is_explained_and_does_not_spoil_the_chat(cha
     choose(chat, "broken.xlsx", b"PK\x03\x04broken")
     expect(chat.ask("Read it").locator(".failed")).to_contain_text("broken.xlsx")
     expect(chat.ask("Hi").locator(".prose")).to_have_text("Hello.")
+
+
+def test_another_try_of_a_question_that_got_no_answer_has_its_file(chat, router, model):
+    chat.open(router())
+    choose(chat, "目标.csv", CSV.encode())
+    chat.page.context.set_offline(True)
+    chat.ask("Read it")
+    chat.page.context.set_offline(False)
+    chat.button("Try again").click()
+    expect(chat.answers.locator(".prose")).to_have_text(["Hello."])
+    assert "安亭" in str(model.bodies[-1]["messages"])

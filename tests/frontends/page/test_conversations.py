@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import Paused
 from tests.support.http import json_response
+from tests.support.model import call
 
 KEYS = {"access": {"keys_secret": "KEYS"}, "secrets": {"KEYS": '{"ann": "a", "bo": "b"}'}}
 
@@ -40,18 +41,22 @@ def test_conversations_and_drafts_outlast_a_reload(chat, router, model):
     expect(chat.box).to_have_value("Not sent yet")
 
 
-def test_an_answer_goes_on_while_another_conversation_is_open(chat, router, model):
-    model.will("Hello.", reply := Paused("Half", " and the rest"))
+def test_an_answer_and_its_chart_come_while_another_chat_is_open(chat, router, model, clock):
+    chart = call("show_chart", table="t1", kind="bar", x="title", y=["id"], title="Posts")
+    model.will("Hello.", call("listPosts"), chart, reply := Paused("Half. ", "The rest."))
     chat.open(router())
     chat.ask("First")
     chat.button("New chat").click()
     chat.send("Second")
     expect(chat.answers.last).to_contain_text("Half")
     chat.button("First").click()
-    reply.go_on()
     expect(chat.answers.locator(".prose")).to_have_text(["Hello."])
+    with chat.page.expect_response("**/results/*"):
+        reply.go_on()
+    clock(3601)
     chat.button("Second").click()
-    expect(chat.answers.locator(".prose")).to_have_text(["Half and the rest"])
+    expect(chat.answers.locator(".prose")).to_have_text(["Half. The rest."])
+    expect(chat.answers.get_by_role("img", name="Posts")).to_be_visible()
 
 
 def test_a_reload_in_the_middle_of_an_answer_says_that_it_is_incomplete(chat, router, model):

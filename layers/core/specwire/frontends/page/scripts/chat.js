@@ -2,6 +2,7 @@
 
 import { toast } from "./announcements.js";
 import { cutShort, fetchAnswer, withLock } from "./answer.js";
+import { fetchChart } from "./files.js";
 import { applyRecord, fetchRecords, openProposals, proposalsOf } from "./proposals.js";
 import { NEW_CHAT } from "./storage.js";
 import { applyEvent, approvedCode, hasContent, isWhole, shownTurns } from "./turns.js";
@@ -69,6 +70,7 @@ export class Chat {
       if (known && (known === this.running || known.revision >= stored.revision)) continue;
       this.#turns = [...this.#turns.filter((turn) => turn !== known), stored].sort((a, b) => a.at - b.at);
       if (stored.status === "running") withLock(stored, () => this.#noteClosedTab(stored));
+      for (const part of stored.parts) this.#keepChart(stored, part);
     }
     this.user.changed(this);
     return entries;
@@ -125,8 +127,9 @@ export class Chat {
     const replaces = [...last.replaces, last.id];
     await this.#withdraw(this.#turns.filter(({ id }) => replaces.includes(id)));
     if (this.running || this.turns.at(-1)?.id !== last.id) return;
+    const { files } = turn; // which it loses if it is dropped
     if (!hasContent(last)) this.#drop([last.id]);
-    this.ask(question, { files: turn.files, replaces });
+    this.ask(question, { files, replaces });
   }
 
   /**
@@ -206,6 +209,7 @@ export class Chat {
       applyEvent(this.#turns, turn, event);
       if (event.type === "start") noteApproval();
       if (event.type === "start" || event.type === "part") this.save(turn, ...answered());
+      if (event.type === "part") this.#keepChart(turn, event.part);
       if (event.type === "part" && event.part.type === "notice") this.checkProposals();
       saving ||= setTimeout(() => this.save(turn).then(() => (saving = 0)), SAVE_AFTER_MS);
       this.user.changed(this);
@@ -217,6 +221,18 @@ export class Chat {
     if (refusal?.status === 401) this.user.signedOut(refusal.message);
     this.checkProposals();
     await saved;
+  }
+
+  /**
+   * At once, since its link may have expired by the time that this chat is shown.
+   * @param {Turn} turn
+   * @param {Part} part
+   */
+  async #keepChart(turn, part) {
+    if (part.type !== "chart" || part.image) return;
+    part.image = await fetchChart(part.file);
+    if (part.image && this.#turns.includes(turn)) this.save(turn);
+    else this.user.changed(this);
   }
 
   /** @param {Turn} turn which was running in another tab, and no longer is */

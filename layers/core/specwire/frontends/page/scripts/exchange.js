@@ -69,7 +69,7 @@ function partView(part, turn, chat) {
     case "question":
       return choicesView(part, turn, chat);
     case "chart":
-      return chartView(part, () => chat.save(turn));
+      return chartView(part);
     case "export":
       return fixed(exportCard(part));
     case "table":

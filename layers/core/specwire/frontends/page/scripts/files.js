@@ -59,32 +59,23 @@ export function exportCard(part) {
 }
 
 /**
- * The image is kept with the conversation. As an image, an SVG file can run and load nothing.
- * @param {FilePart} part
- * @param {() => unknown} save
+ * A data URL, or null if it cannot be loaded. As an image, an SVG file can run and load nothing.
+ * @param {StoredFile} file
  */
-export function chartView(part, save) {
-  let isLost = false;
-  const view = redrawn(
-    element("figure", "chart"),
-    () => part.image ?? isLost,
-    () => {
-      if (!part.image) return [isLost && element("p", "note", icon("info"), WORDS.chartLost)];
-      const link = element("a", { className: "link", href: part.image, download: part.file.name });
-      link.append(icon("download"), WORDS.download);
-      return [element("img", { className: "card", src: part.image, alt: part.title }), link];
-    },
-  );
-  const load = async () => {
-    const drawing = await fetchFile(part.file).then(
-      (blob) => blob?.text(),
-      () => null,
-    );
-    if (drawing) part.image = `data:image/svg+xml,${encodeURIComponent(drawing)}`;
-    isLost = !drawing;
-    if (drawing) save();
-    else view.update();
+export async function fetchChart(file) {
+  const drawing = await fetchFile(file)
+    .then((blob) => blob?.text())
+    .catch(() => null);
+  return drawing ? `data:image/svg+xml,${encodeURIComponent(drawing)}` : null;
+}
+
+/** @param {FilePart} part */
+export function chartView(part) {
+  const draw = () => {
+    if (!part.image) return [part.image === null && element("p", "note", icon("info"), WORDS.chartLost)];
+    const link = element("a", { className: "link", href: part.image, download: part.file.name });
+    link.append(icon("download"), WORDS.download);
+    return [element("img", { className: "card", src: part.image, alt: part.title }), link];
   };
-  if (!part.image) load();
-  return view;
+  return redrawn(element("figure", "chart"), () => part.image, draw);
 }

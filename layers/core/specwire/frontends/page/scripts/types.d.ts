@@ -121,7 +121,7 @@ interface FilePart extends Arrived {
   rows: number;
   complete: boolean;
   file: StoredFile;
-  image?: string; // a chart as a data URL, which outlives its link
+  image?: string | null; // a chart as a data URL, which outlives its link. Null if it is lost
 }
 
 interface QuestionPart {
