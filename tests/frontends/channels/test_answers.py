@@ -5,6 +5,7 @@ import json
 import re
 
 import openpyxl
+from markdown_it import MarkdownIt
 
 from tests.support.channels import leaves
 from tests.support.http import json_response
@@ -63,6 +64,20 @@ def test_an_answer_has_its_table_chart_and_file_and_no_link_to_them(bot, app, mo
     assert name.endswith(".xlsx")
     assert openpyxl.load_workbook(io.BytesIO(content)).active.max_row == 3
     assert "/results/" not in app.text
+
+
+def test_names_that_the_data_masks_keep_their_asterisks_in_a_follow_up_too(bot, app, model, server):
+    running = bot()
+    names = ["北京**公司", "上海**公司", "张**", "李**"]
+    server.handler = lambda request: json_response([POST | {"title": each} for each in names])
+    answer = "北京**公司和上海**公司的**联系人**是张**和李**。"
+    model.will(call("listPosts"), answer, answer)
+    running.say("再说一遍", thread=running.say("哪些公司？"))
+    shown = [each.get("text") or each["content"] for each in app.elements("markdown")]
+    assert (
+        list(map(MarkdownIt().renderInline, shown))
+        == [answer.replace("**联系人**", "<strong>联系人</strong>")] * 2
+    )
 
 
 def test_a_file_is_a_table_for_the_rest_of_its_thread(bot, app, model):

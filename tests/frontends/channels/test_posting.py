@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import aclosing
+from html import escape
 from urllib.parse import unquote_plus
 
 import pytest
@@ -107,7 +108,10 @@ async def test_a_request_that_met_an_outage_is_sent_again_but_not_for_ever(send,
 
 @pytest.mark.parametrize(
     "value",
-    ["138****5678、139****1234", "沪A***12 和 沪B***34", "2*3*4", "1**2 and 3**4", "张*三、李*四"],
+    [
+        *("138****5678、139****1234", "沪A***12 和 沪B***34", "沪A**12、沪B**34", "张*三、李*四"),
+        *("2*3*4", "1**2 and 3**4", "(a-b)*c*(d-e)"),
+    ],
 )
 async def test_asterisks_inside_a_value_are_no_emphasis(send, app, value):
     await send(*from_markdown(f"**Cars**: {value} `a*b`\n\n| x |\n|---|\n| **{value}** |"))
@@ -116,6 +120,27 @@ async def test_asterisks_inside_a_value_are_no_emphasis(send, app, value):
     assert html == f"<strong>Cars</strong>: {value} <code>a*b</code>"
     assert app.rows(table)[1] == [value]
     assert f"Cars: {value}" in unquote_plus(app.requests[-1].body.decode())
+
+
+@pytest.mark.parametrize(
+    "text", [">100 kg: 5", "12. Leak\n15. Noise", "1. A\n1. B\n3. C", "5~~10 and 20~~30"]
+)
+async def test_a_mark_that_belongs_to_a_figure_stays(send, app, text):
+    await send(*from_markdown(text))
+    [shown] = app.elements("markdown")
+    html = MarkdownIt("js-default").render(shown.get("text") or shown["content"])
+    assert html == f"<p>{escape(text)}</p>\n"
+
+
+async def test_a_list_a_quotation_and_code_in_a_list_stay_as_they_are(send, app):
+    text = "1. *a*\n2. b\n   ```\n   count(*)\n   ```\n\n* c > 5\n\n> So"
+    await send(*from_markdown(text))
+    assert app.text == text
+
+
+async def test_a_table_with_a_cell_too_many_is_shown_as_written(send, app):
+    await send(*from_markdown(table := "| Subject | n |\n|---|---|\n| Pump | 2 | 17 |"))
+    assert (app.elements("table"), table in app.text) == ([], True)
 
 
 def test_specwire_test_tries_the_credentials_and_shows_none(app, server, tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from specwire.frontends.page.emphasis import masks_in
+from specwire.frontends.literals import masks_in
 from specwire.frontends.page.markdown import nodes_of, parse
 from specwire.frontends.page.prose import Prose
 
@@ -21,8 +21,8 @@ def words(node):
     return [node[0], *(node[1].values() if node[1:] else ())]
 
 
-def streamed(pieces, *, to_the_end):
-    prose, nodes, updates = Prose(), [], []
+def streamed(pieces, *, to_the_end, masks=()):
+    prose, nodes, updates = Prose(masks), [], []
     for piece in pieces:
         prose.add(piece)
         updates.append(prose.update(is_whole=False))
@@ -54,13 +54,22 @@ def streamed(pieces, *, to_the_end):
         ("```math\na\n```", "math block(mi(a))"),
         (r"$\text{a_b<c} 5% x$", "p(math(mtext(a_b<c)mn(5)mi(%)mi(x)))"),
         (r"$\frac{a$ and \[1\]", r"p(code(\frac{a) and [1])"),
-        ("# A\n3. b\n   - `c`", "h2(A)ol 3(li(bul(li(code(c)))))"),
+        ("# A\n3. b\n   - `c`", "h2(A)ol(li 3(bul(li(code(c)))))"),
+        ("12. a\n15. b", "ol(li 12(a)li 15(b))"),
+        ("- >100: 5\n- >= 10: 3\n\n> So", "ul(li(>100: 5)li(>= 10: 3))blockquote(p(So))"),
+        ("|a|b|\n|-|-|\n|x|2|17|", "p(|a|b|br()|-|-|br()|x|2|17|)"),
+        ("a|b\n-|-\n|x\\|y|z||", "table(thead(tr(th(a)th(b)))tbody(tr(td(x|y)td(z))))"),
+        (r"$a=1,200$", "p(math(mi(a)mo(=)mtext(1,200)))"),
+        (
+            "$a=[not from the data: 3,700]$",
+            "p(math(mi(a)mo(=)mtext([not\xa0from\xa0the\xa0data:\xa03,700])))",
+        ),
         ("a\nb\n---", "p(abr()b)hr()"),
         ("<b onclick=x>a</b>", "p(<b onclick=x>a</b>)"),
         ("[1]: 安亭", "p([1]: 安亭)"),
         ("见https://a.test/x?y=1。", "p(见a https://a.test/x?y=1(https://a.test/x?y=1)。)"),
         ("![logo](https://a.test/?secret)", "p(a https://a.test/?secret(logo))"),
-        ("[a](javascript:x) [b](/chat) [c](tel:1)", "p([a](javascript:x) span(b) span(c))"),
+        ("[a](javascript:x) [b](/chat) [c](tel:1)", "p([a](javascript:x) [b](/chat) [c](tel:1))"),
         (
             "|a|b|c|\n|-|-|:-:|\n|x|1,200.5|1|\n|2|-|2|",
             "table(thead(tr(th(a)th right(b)th center(c)))tbody("
@@ -81,7 +90,7 @@ def test_whole_text(text, shown):
         *("count(*) and count(*)", "__init__", "*.csv or *.xlsx"),
         *("$5 and $10", "$5-$10", "$5，$10。", "5$、10$", "US$5 or HK$ 40", "$1,200.50/$3"),
         *("from $5 (in $)", "单价$5，单位（$）", "$5 + $10 = $15", "$5 x 2 = $ 10", "$$ or $$$"),
-        *("$HOME/$USER", "?$filter=a&$top=5"),
+        *("$HOME/$USER", "?$filter=a&$top=5", "5~~10 or 20~~30", "[not from the data: 5](12%)"),
     ],
 )
 def test_masks_products_and_prices_stay_as_written(text):
@@ -89,9 +98,16 @@ def test_masks_products_and_prices_stay_as_written(text):
     assert outline(streamed(text, to_the_end=False)[0]) == f"p({text.rstrip('*')})"
 
 
-def test_a_mask_that_reads_as_bold_is_known_from_the_data():
-    text, masks = "北京**公司、上海**公司，共**2**家", masks_in('["北京**公司", "上海**公司"]')
-    assert outline(nodes_of(parse(text, masks))) == "p(北京**公司、上海**公司，共strong(2)家)"
+@pytest.mark.parametrize(
+    "names", [("北京**公司", "上海**公司"), ("张**", "李**"), ("**路店", "**街店")]
+)
+def test_a_mask_that_reads_as_bold_is_known_from_the_data(names):
+    text, masks = "是{}和{}的".format(*names), masks_in(str([*names, "**Note**"]))
+    shown = outline(nodes_of(parse(f"{text}，共**2**家 **Nine**", masks)))
+    assert shown == f"p({text}，共strong(2)家 strong(Nine))"
+    for end in range(1, len(text)):
+        shown = outline(streamed(text[:end], to_the_end=False, masks=masks)[0])
+        assert shown == f"p({text[:end].rstrip('*')})"
 
 
 @pytest.mark.parametrize(

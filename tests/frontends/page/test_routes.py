@@ -8,15 +8,16 @@ import pytest
 
 from tests.support.http import json_response
 from tests.support.model import call
-from tests.support.router import DATABASE, NEW_POST, user
+from tests.support.router import DATABASE, NEW_POST, POST, assistant, user
 
 KEYS = {"access": {"keys_secret": "KEYS"}, "secrets": {"KEYS": '{"ann": "a", "bo": "b"}'}}
 ANN, BO = ({"Authorization": f"Bearer {key}"} for key in "ab")
 RATING = {"request_id": "r-1", "rating": "down"}
 
 
-def turn(running, question, headers=None):
-    response = running.http.post("/page/turn", json={"messages": [user(question)]}, headers=headers)
+def turn(running, question, headers=None, earlier=()):
+    messages = [*earlier, user(question)]
+    response = running.http.post("/page/turn", json={"messages": messages}, headers=headers)
     return [json.loads(line[6:]) for line in response.text.split("\n") if line[:6] == "data: "]
 
 
@@ -67,6 +68,25 @@ def test_without_show_tools_no_call_sql_or_row_is_sent(router, model, hydrogen_u
         {"type": "text", "text": "Many.", "keep": 0, "nodes": [["p"], "Many.", None]},
         {"type": "end"},
     ]
+
+
+def test_a_mask_is_known_from_the_question_and_from_an_earlier_turn(router, model, server):
+    running = router()
+    server.handler = lambda request: json_response([POST | {"title": "北京**公司"}])
+    model.will(call("listPosts"), "有。", answer := "是北京**公司，不是上海**公司或北京**公园。")
+    turn(running, "有吗？")
+    nodes = []
+    for event in turn(running, "是上海**公司吗？", earlier=[user("有吗？"), assistant("有。")]):
+        if event["type"] == "text":
+            nodes[event["keep"] :] = event["nodes"]
+    assert nodes == [["p"], answer, None]
+
+
+@pytest.mark.parametrize("writes", ["confirm", "allow"])
+def test_a_write_says_whether_it_ran_or_was_only_checked(router, model, writes):
+    model.will(call("createPost", **NEW_POST), "Done.")
+    _, started, ended, *_ = turn(router(api={"writes": writes}, chat={"show_tools": True}), "Post")
+    assert (started["writes"], ended["preview"]) == (writes == "allow", writes == "confirm")
 
 
 def test_a_proposal_is_withdrawn_only_by_its_own_caller(router, model):

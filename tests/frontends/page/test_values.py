@@ -26,6 +26,10 @@ COLUMNS = {
         ["P1DT4H50M", "PT9H", "PT45M", "PT0.5S", "P10D", "-PT1H"],
         ["-1 h", "0.5 s", "45 min", "9 h", "1 d 4 h 50 min", "10 d"],
     ),
+    "closed": (
+        ["2026-09-01T23:00:00Z", "0001-01-01T00:00:00Z"] * 3,
+        ["0001-01-01T00:00:00+00:00"] * 3 + ["2026-09-02 07:00"] * 3,
+    ),
     "at": (
         ["2026-09-02T06:16:00+08:00", "2026-09-01T23:00:00Z", "2026-09-01T16:00:00-05:00"] * 2,
         [f"2026-09-02 {time}" for time in ("05:00", "06:16", "07:00") for _ in range(2)],
@@ -72,7 +76,8 @@ def test_masks_and_prices_stay_and_a_formula_is_mathematics(query):
     text = "沪A***12、沪B***34, 北京**公司、上海**公司, price*qty*rate, $5 and $10"
     sql = "VALUES ('北京**公司', '沪A***12', 5), ('上海**公司', '沪B***34', 10)"
     formula = r"\[\begin{aligned} v &= \frac{m}{t} \end{aligned}\]"
-    answer = query(sql, answer=f"{text}\n\n{formula}")
+    answer = query(sql, answer=f"{text}\n\n{formula}\n\n5. a\n10. b")
+    assert answer.locator("li").evaluate_all("items => items.map((li) => li.value)") == [5, 10]
     expect(answer.locator(".prose p").first).to_have_text(text)
     above, below = [each.bounding_box() for each in answer.locator("mfrac mi").all()]
     assert above["y"] + above["height"] <= below["y"]

@@ -1,12 +1,14 @@
 """What a message holds, in no application's own form."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from specwire.core.tools import Json
 from specwire.core.truncation import both_ends
+from specwire.frontends.literals import GREATER_THAN, emphasis_roles, has_extra_cell
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -23,10 +25,10 @@ _PING = re.compile(
     r"<(?=[!@#]|at\b|person\b)|@(?=(?:here|channel|everyone)(?![a-z.]))|(?<![a-z0-9/])@(?=\w)",
     re.IGNORECASE,
 )
-# As in 138****5678 and 2*3*4. Two between Chinese characters are bold text, which needs no spaces.
-_CODE_OR_MASK = re.compile(
-    r"(`+).{1,2000}?\1|(?P<mask>(?<=\w)(?:\*|\*{3,})(?=\w)|(?<=\d)\*\*(?=\d)|(?<![\\*])\*{4,})"
+_CODE_OR_MARK = re.compile(
+    r"```(?s:.{1,2000}?)```|(`+).{1,2000}?\1|\\.|(?P<stars>\*+)|(?P<range>(?<=\d)~~(?=\d))"
 )
+_LEADING_SIGN = re.compile(rf"^ *(?:(?:[-+*]|\d+[.)]) +)?(?={GREATER_THAN.pattern})", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -81,24 +83,33 @@ def without_pings(text: str) -> str:
     return _PING.sub(rf"\g<0>{JOINER}", text)
 
 
-def from_markdown(markdown: str) -> list[Piece]:
-    """Takes out the tables and the code, which each application shows in a way of its own."""
+def from_markdown(markdown: str, masks: Collection[str] = ()) -> list[Piece]:
+    """Takes out the tables and the code, which each application shows in a way of its own.
+
+    `masks` are asterisks that belong to values, as `masks_in` finds them.
+    """
     lines, start = re.split(r"\r\n?|\n", markdown), 0
     blocks: list[Piece] = []
     for node in _parsed(markdown):
-        if node.map and node.type in ("table", "fence", "code_block"):
-            blocks.append(Text(_masked(lines[start : node.map[0]])))
-            start = node.map[1]
-            if node.type == "table":
-                blocks.append(_table(_parsed(_masked(lines[node.map[0] : start]))[0]))
-            else:
+        first, end = node.map or (0, 0)
+        if node.type in ("table", "fence", "code_block"):
+            blocks.append(Text(_escaped(lines[start:first], masks)))
+            start = end
+            if node.type != "table":
                 blocks.append(Code(node.content.rstrip()))
-        elif node.map and node.type in ("heading", "hr"):
+            elif has_extra_cell(lines[first:end]):
+                blocks.append(Code("\n".join(lines[first:end])))
+            else:
+                blocks.append(_table(_parsed(_escaped(lines[first:end], masks))[0]))
+        elif node.type in ("heading", "hr"):
             # Slack makes a block of each, and refuses a message with over 50.
-            first, end = node.map
-            title = _masked([each.content for each in node.children]).replace("**", "")
+            title = _escaped([each.content for each in node.children], masks).replace("**", "")
             lines[first:end] = [title and f"\n**{title}**\n", *[""] * (end - first - 1)]
-    blocks.append(Text(_masked(lines[start:])))
+        elif node.type == "ordered_list" and not _counts_up(node):
+            # As a list it would be numbered afresh, and its numbers may be ids or shared ranks.
+            for line in (item.map[0] for item in node.children if item.map):
+                lines[line] = re.sub(r"[.)]", r"\\\g<0>", lines[line], count=1)
+    blocks.append(Text(_escaped(lines[start:], masks)))
     return [each for each in blocks if not isinstance(each, Text | Code) or each.text]
 
 
@@ -120,11 +131,26 @@ def _parsed(markdown: str) -> list["SyntaxTreeNode"]:
     return SyntaxTreeNode(MarkdownIt("js-default").parse(markdown)).children
 
 
-def _masked(lines: list[str]) -> str:
-    """Escapes the asterisks of a value, which as emphasis would vanish and leave another value."""
-    return _CODE_OR_MASK.sub(
-        lambda found: r"\*" * len(found[0]) if found["mask"] else found[0], "\n".join(lines).strip()
-    )
+def _escaped(lines: list[str], masks: Collection[str]) -> str:
+    """Escapes the marks that belong to a value, which the application would make vanish."""
+    text = _LEADING_SIGN.sub(r"\g<0>\\", "\n".join(lines).strip())
+
+    def escape(found: re.Match[str]) -> str:
+        is_literal = found["range"] or (found["stars"] and is_no_emphasis(found))
+        return re.sub(".", r"\\\g<0>", found[0]) if is_literal else found[0]
+
+    def is_no_emphasis(run: re.Match[str]) -> bool:
+        """One between spaces, such as a list's bullet, is left as it is."""
+        start, end = run.span()
+        touches = bool(text[end : end + 1].strip()), bool(text[start - 1 : start].strip())
+        return any(touches) and not any(emphasis_roles(text, start, end, touches, masks))
+
+    return _CODE_OR_MARK.sub(escape, text)
+
+
+def _counts_up(ordered_list: "SyntaxTreeNode") -> bool:
+    numbers = [int(item.info) for item in ordered_list.children]
+    return all(later == earlier + 1 for earlier, later in pairwise(numbers))
 
 
 def _table(node: "SyntaxTreeNode") -> Table:

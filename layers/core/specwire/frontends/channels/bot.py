@@ -25,6 +25,7 @@ from specwire.frontends.channels.posting import messages, post
 from specwire.frontends.channels.reply import Reply
 from specwire.frontends.channels.threads import Thread, Threads
 from specwire.frontends.file_parts import SPREADSHEET_SUFFIXES
+from specwire.frontends.masks import Masks
 from specwire.models.messages import UserMessage
 
 _SEEN_SECONDS = 24 * 3600  # longer than any event counts as fresh
@@ -118,7 +119,7 @@ class Bot:
             return
         deadline = self.deadline and self.deadline - _POSTING_SECONDS
         turn = Turn(history, caller, self.request_id, deadline, uploads=uploads)
-        reply = Reply(self.channel, place, self._language)
+        reply = Reply(self.channel, place, self._language, Masks(self.assistant, turn))
         async with reply.growing():
             self.report = await self.assistant.answer(turn, reply.emit)
         try:

@@ -11,6 +11,7 @@ from specwire.frontends.channels.blocks import Note, from_markdown
 from specwire.frontends.channels.channel import Channel, ChannelError, Place, Posted
 from specwire.frontends.channels.phrases import phrase
 from specwire.frontends.channels.posting import Block, blocks_of, messages, post
+from specwire.frontends.masks import Masks
 from specwire.models.messages import TextDelta
 from specwire.tools.shared_files import SharedFile
 
@@ -20,10 +21,11 @@ logger = logging.getLogger("specwire.channels")
 
 
 class Reply:
-    def __init__(self, channel: Channel, place: Place, language: str) -> None:
+    def __init__(self, channel: Channel, place: Place, language: str, masks: Masks) -> None:
         self._channel = channel
         self._place = place
         self._language = language
+        self._masks = masks
         # Apart, so that nothing which the model leaves open can swallow the router's words.
         self._sections: list[list[str] | RouterText] = []
         self._draft: Posted | None = None
@@ -39,6 +41,7 @@ class Reply:
         return [each.part for each in self._sections if isinstance(each, RouterText)]
 
     async def emit(self, event: Event) -> None:
+        await self._masks.note(event)
         if isinstance(event, RouterText):
             self._sections.append(event)
         elif not isinstance(event, TextDelta):
@@ -86,7 +89,7 @@ class Reply:
         for section in self._sections:
             part = section.part if isinstance(section, RouterText) else {}
             if part.get("type") not in ("chart", "export"):
-                blocks += from_markdown(_text_of(section))
+                blocks += from_markdown(_text_of(section), self._masks.found)
             # Never its link, which would let in anyone to whom the message is forwarded.
             for file in files:
                 if file.link.url == part.get("url"):

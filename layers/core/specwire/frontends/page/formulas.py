@@ -1,10 +1,13 @@
 """Finds LaTeX formulas in Markdown, and turns them into MathML."""
 
 import re
+from functools import partial
 from typing import TYPE_CHECKING
 
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
+
+from specwire.agent.phrases import phrase
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -25,6 +28,14 @@ _COMMAND = re.compile(r"\\[A-Za-z%]")
 _RELATION = re.compile(r"[=^]|_\{")
 _TERMS = re.compile(r"[A-Za-z][\w()]*(?: ?[-+*/<>] ?[\w().]+)*|[\d.]+[a-z]?", re.ASCII)
 _TEXT = re.compile(r"\\text\{[^{}]*\}")
+_FIGURE_MARK = "|".join(
+    ".*?".join(map(re.escape, phrase(language, "figure_mark", figure="\0").split("\0")))
+    for language in ("en", "zh")
+)
+# As mathematics, a figure's mark would lose its spaces, and 1,200 would be a list of two numbers.
+_WORDS = re.compile(
+    rf"{_TEXT.pattern}|(?P<words>{_FIGURE_MARK}|(?<![\d.])\d{{1,3}}(?:,\d{{3}})+(?!\d))"
+)
 
 
 def read_inline_formula(state: StateInline, silent: bool) -> bool:
@@ -50,10 +61,7 @@ def _is_formula(marks: str, content: str) -> bool:
 
 def read_block_formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """One whose marks have lines of their own. A line in it may begin like a list's item."""
-
-    def text(line: int) -> str:
-        return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].strip()
-
+    text = partial(line_of, state)
     if not (closing := DISPLAY_MARKS.get(text(start))):
         return False
     for last in range(start + 1, min(end, start + _MOST_LINES)):
@@ -68,6 +76,10 @@ def read_block_formula(state: StateBlock, start: int, end: int, silent: bool) ->
     return False
 
 
+def line_of(state: StateBlock, line: int) -> str:
+    return state.src[state.bMarks[line] + state.tShift[line] : state.eMarks[line]].strip()
+
+
 def as_mathml(latex: str, *, is_block: bool) -> "Element | None":
     """None if any of it cannot be read, since a part of a formula is a wrong formula."""
     from xml.etree.ElementTree import ParseError, fromstring
@@ -76,6 +88,7 @@ def as_mathml(latex: str, *, is_block: bool) -> "Element | None":
 
     if len(latex) > _LONGEST:
         return None
+    latex = _WORDS.sub(lambda found: rf"\text{{{found[0]}}}" if found["words"] else found[0], latex)
     # Models leave these unescaped. To LaTeX, the rest of a line after % would be a comment.
     latex = _TEXT.sub(lambda text: re.sub(r"(?<!\\)[_&#]", r"\\\g<0>", text[0]), latex)
     latex = re.sub(r"(?<!\\)%", r"\\%", latex)

@@ -8,10 +8,17 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, blockquote, table
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 
-from specwire.frontends.page.emphasis import read_emphasis
-from specwire.frontends.page.formulas import as_mathml, read_block_formula, read_inline_formula
+from specwire.frontends.literals import GREATER_THAN, emphasis_roles, has_extra_cell
+from specwire.frontends.page.formulas import (
+    as_mathml,
+    line_of,
+    read_block_formula,
+    read_inline_formula,
+)
 
 Node = str | tuple[str] | tuple[str, dict[str, str]] | None
 
@@ -22,10 +29,46 @@ _BARE_URL = re.compile(r"(https?://[\w.~:/?#@!$&+,;=%-]*[\w/=#-])", re.ASCII)
 _FIGURE = re.compile(r"[*\s]*[-+−]?[¥￥$€£]?\d[\d,]*(\.\d+)?\s?%?[*\s]*")
 _NO_FIGURE = {"", "-", "—", "–"}
 
-# A link's definition would vanish from the answer, and "text\n-" is more often a list's beginning
-# than a heading.
-_PARSER = MarkdownIt("js-default").disable(["reference", "lheading"])
-_PARSER.inline.ruler.at("emphasis", read_emphasis)
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """Any other stays as written, since the brackets of "[a](12%)" hold no address."""
+        return _SAFE_LINK.match(url) is not None
+
+
+def _read_emphasis(state: StateInline, silent: bool) -> bool:
+    start = state.pos
+    if not emphasis.tokenize(state, silent):
+        return False
+    delimiters = state.delimiters[start - state.pos :]
+    usual = delimiters[0].open, delimiters[0].close
+    roles = emphasis_roles(state.src, start, state.pos, usual, state.env["masks"])
+    for delimiter in delimiters:
+        delimiter.open, delimiter.close = roles
+    return True
+
+
+def _read_quotation(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    return not GREATER_THAN.match(line_of(state, start)) and blockquote(state, start, end, silent)
+
+
+def _read_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    count, is_table = len(state.tokens), table(state, start, end, silent)
+    if silent or not is_table:
+        return is_table
+    if has_extra_cell([line_of(state, line) for line in range(start, state.line)]):
+        del state.tokens[count:]
+        state.line = start
+        return False
+    return True
+
+
+# A link's definition would vanish from the answer, "text\n-" is more often a list's beginning than
+# a heading, and "5~~10" is a range.
+_PARSER = _Parser("js-default").disable(["reference", "lheading", "strikethrough"])
+_PARSER.block.ruler.at("blockquote", _read_quotation, {"alt": ["paragraph", "blockquote", "list"]})
+_PARSER.block.ruler.at("table", _read_table, {"alt": ["paragraph"]})
+_PARSER.inline.ruler.at("emphasis", _read_emphasis)
 _PARSER.inline.ruler.before("escape", "formula", read_inline_formula)
 _PARSER.block.ruler.before("fence", "formula", read_block_formula, {"alt": ["paragraph"]})
 
@@ -60,8 +103,8 @@ def nodes_of(tokens: Sequence[Token]) -> list[Node]:
             nodes.append((token.tag, {"class": alignment}) if alignment else (token.tag,))
         elif token.type == "heading_open":
             nodes.append((f"h{min(int(token.tag[1]) + 1, 6)}",))  # h1 is the page's own
-        elif "start" in token.attrs:
-            nodes.append(("ol", {"start": str(token.attrs["start"])}))
+        elif token.type == "list_item_open" and token.info:
+            nodes.append(("li", {"value": token.info}))  # it may be an id, or a shared rank
         else:
             nodes.append((token.tag,))
     return nodes
@@ -125,7 +168,7 @@ def _formula(token: Token) -> Iterator[Node]:
 
 
 def _link(url: str) -> Node:
-    return ("a", {"href": url}) if _SAFE_LINK.match(url) else ("span",)
+    return "a", {"href": url}
 
 
 def _pieces(text: str) -> list[str]:

@@ -36,6 +36,7 @@ def started_call(event: ToolStarted) -> Json:
 async def finished_call(event: ToolFinished, export: Export, timezone: str) -> Json:
     result = event.result
     part: Json = {"type": "result", "id": event.id, "ok": result.error is None, "ms": event.ms}
+    part["preview"] = event.was_preview
     if result.table is None:
         output = jsontext.dumps(result_value(result), indent=2, separators=(",", ": "))
         return part | {"output": result.error or output}

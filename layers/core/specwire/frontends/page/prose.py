@@ -35,7 +35,7 @@ class Prose:
         if not (text or is_whole):
             return None
         self._open_text += text
-        shown = self._open_text if is_whole else _presentable(self._open_text)
+        shown = self._open_text if is_whole else _presentable(self._open_text, self._masks)
         tokens = parse(shown, self._masks)
         # A last block may yet join the one before it, as "2" becomes a list's "2. Next".
         starts = [n for n, token in enumerate(tokens) if token.level == 0 and token.nesting >= 0]
@@ -52,7 +52,7 @@ class Prose:
         return update
 
 
-def _presentable(text: str) -> str:
+def _presentable(text: str, masks: Collection[str]) -> str:
     """Text that stops inside a mark or a table's row, as it should look until the rest comes."""
     lines = _LINE.findall(text)
     last = "" if not lines or text.endswith(("\n", "\r")) else lines.pop()
@@ -69,7 +69,8 @@ def _presentable(text: str) -> str:
         last = last[: link.start()] + link[1]
     last = _OPEN_FORMULA.sub("", last).rstrip("*` \t")
     last += "`" * ("`" in _CODE_SPAN.sub("", last))
-    return "".join(lines) + last + "**" * ("**" in last and _ends_in_bold(f"{last.lstrip()}**"))
+    last += "**" * ("**" in last and _ends_in_bold(f"{last.lstrip()}**", masks))
+    return "".join(lines) + last
 
 
 def _open_formula(lines: Sequence[str]) -> int | None:
@@ -83,8 +84,8 @@ def _open_formula(lines: Sequence[str]) -> int | None:
     return start
 
 
-def _ends_in_bold(line: str) -> bool:
-    marks = [each for token in parse(line) for each in token.children or []]
+def _ends_in_bold(line: str, masks: Collection[str]) -> bool:
+    marks = [each for token in parse(line, masks) for each in token.children or []]
     return [each.type for each in marks if each.content or each.nesting][-1:] == ["strong_close"]
 
 

@@ -12,10 +12,9 @@ from specwire.agent.assistant import Assistant
 from specwire.agent.confirmations import read_answer
 from specwire.agent.events import Event, RouterText
 from specwire.agent.turn import Turn
-from specwire.core import jsontext
 from specwire.core.tools import Json
 from specwire.frontends.encoding import encode
-from specwire.frontends.page.emphasis import masks_in
+from specwire.frontends.masks import Masks
 from specwire.frontends.page.parts import finished_call, router_part, started_call
 from specwire.frontends.page.prose import Prose
 from specwire.frontends.page.routes import Answer
@@ -48,8 +47,8 @@ class PageStream(Response):
         self._tools = {tool.name: tool for tool in assistant.tools.list(turn.caller)}
         context = CallContext(turn.caller, turn.request_id, deadline=0)
         self._export = partial(assistant.tools.export, context=context)
-        self._masks = set[str]()
-        self._prose = Prose(self._masks)
+        self._masks = Masks(assistant, turn)
+        self._prose = Prose(self._masks.found)
         self._events: list[Event] = []
         self._due = asyncio.Event()
 
@@ -77,6 +76,7 @@ class PageStream(Response):
         await write(b"".join(map(_encoded, closing)), more=False)
 
     async def _emit(self, event: Event) -> None:
+        await self._masks.note(event)
         self._events.append(event)
         self._due.set()
 
@@ -99,7 +99,7 @@ class PageStream(Response):
 
     def _end_prose(self) -> list[Json]:
         """So that nothing which the model left open can swallow what follows it."""
-        update, self._prose = self._prose.update(is_whole=True), Prose(self._masks)
+        update, self._prose = self._prose.update(is_whole=True), Prose(self._masks.found)
         return [update] if update else []
 
     async def _part(self, event: RouterText | ToolStarted | ToolFinished) -> Json:
@@ -110,20 +110,14 @@ class PageStream(Response):
                 "part": router_part(event.part, self._tools, self._timezone),
             }
         if isinstance(event, ToolFinished):
-            self._masks |= masks_in(jsontext.dumps(event.result.result))
             if self._show_tools:
-                is_preview = self._writes(event.name) and not event.was_write
-                return await finished_call(event, self._export, self._timezone) | {
-                    "preview": is_preview
-                }
+                return await finished_call(event, self._export, self._timezone)
             return {"type": "result"}
         shown = started_call(event) if self._show_tools else {"type": "call"}
         # The page must not offer to repeat a turn that has written without an approval.
         name = str(event.arguments.get("tool")) if event.name == "for_each" else event.name
-        return shown | {"writes": self._writes(name) and not self._tools[name].confirm}
-
-    def _writes(self, name: str) -> bool:
-        return name in self._tools and self._tools[name].writes
+        tool = self._tools.get(name)
+        return shown | {"writes": tool is not None and tool.writes and not tool.confirm}
 
 
 def _encoded(event: Json) -> bytes:

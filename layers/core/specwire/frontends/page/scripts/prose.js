@@ -42,7 +42,7 @@ export function proseView(part) {
  */
 function build(tag, attributes = {}) {
   if (MATH_TAGS.test(tag)) return mathElement(tag, attributes);
-  const { href = "", start, class: alignment } = attributes;
+  const { href = "", start, value, class: alignment } = attributes;
   if (tag === "table") {
     const table = element("table");
     return [scrollable(element("div", "grid", table), WORDS.table), table];
@@ -55,7 +55,8 @@ function build(tag, attributes = {}) {
     tag === "a" && /^(https?|mailto):/i.test(href)
       ? element("a", { href, title: href, target: "_blank", rel: "noopener noreferrer" })
       : document.createElement(PLAIN_TAGS.test(tag) ? tag : "span");
-  if (start) made.setAttribute("start", start);
+  if (start) made.setAttribute("start", start); // in chats of format 2
+  if (value) made.setAttribute("value", value);
   if (alignment) made.className = alignment;
   return [made, made];
 }

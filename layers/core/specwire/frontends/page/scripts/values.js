@@ -96,6 +96,8 @@ export function formatOf(column, cells) {
   // Sweden writes 2026-09-02 06:16:00, which every reader takes in the same way.
   const clock = new Intl.DateTimeFormat("sv", { dateStyle: "short", timeStyle: "medium", timeZone: column.zone });
   return (text) => {
+    // Some systems write the year 1 for "never". In another zone it would be another day.
+    if (text.startsWith("0001-")) return text;
     const whole =
       column.type === "instant" ? clock.format(new Date(text)) : text.replace("T", " ").replace(/\.\d+/, "");
     return hasSeconds ? whole : whole.slice(0, -3);
