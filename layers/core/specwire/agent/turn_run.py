@@ -138,7 +138,7 @@ class TurnRun:
         )
         replies = Replies(self._meter, recorder, session.tables, is_about_data=is_about_data)
         questions = Questions(session, replies, recorder, may_ask=not turn.response_format)
-        selector = ToolSelector(self._tools, session, self._settings.chat, questions.tools)
+        selector = ToolSelector(self._tools, session, questions.tools)
         loop = AgentLoop(
             self._settings, replies, calls, questions, selector, recorder, turn.response_format
         )

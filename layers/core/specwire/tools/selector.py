@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from specwire.core.calls import ToolResult
 from specwire.core.errors import ToolError
 from specwire.core.tools import SEARCH_TOOL, Json, Tool
-from specwire.settings import ChatSettings
 from specwire.tools.context import BuiltinTool
 from specwire.tools.service import ToolService
 from specwire.tools.session import ToolSession
@@ -36,13 +35,10 @@ class ToolSelector:
     """Offers all of a caller's tools, or where they are many, a shortlist and a way to search."""
 
     def __init__(
-        self,
-        service: ToolService,
-        session: ToolSession,
-        settings: ChatSettings,
-        own: Sequence[Tool] = (),
+        self, service: ToolService, session: ToolSession, own: Sequence[Tool] = ()
     ) -> None:
         """`own` are tools that are always offered, and that the session does not run."""
+        settings = service.settings.chat
         self._own = own
         self._service = service
         self._session = session

@@ -30,13 +30,12 @@ class Toolset:
     """Lists the caller's tools, and adds what a turn would: search, and work on whole tables."""
 
     def __init__(self, service: ToolService, session: ToolSession, locate: Locate) -> None:
-        settings = service.settings.chat
         self._session = session
         self._locate = locate
         self._files: list[Json] = []  # of a saved answer, which a chat would show below its text
-        self._most_calls = settings.max_calls
+        self._most_calls = service.settings.chat.max_calls
         self._allowed = session.allowed
-        self._search_tool = ToolSelector(service, session, settings).search_tool
+        self._search_tool = ToolSelector(service, session).search_tool
         self._is_large = self._search_tool is not None
         has_reads = not all(tool.writes for tool in self._allowed.values())
         self._on_tables = session.table_tools() if has_reads else {}
