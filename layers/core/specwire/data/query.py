@@ -76,7 +76,12 @@ async def run_query(
         # The message may quote cells, so only its kind is logged.
         logger.info("query failed", extra={"request_id": request_id, "reason": answer["reason"]})
         raise ToolError(answer["error"])
-    return QueryResult(_result(ResultTable.from_json(answer["table"]), tables), list(tables))
+    result = _result(ResultTable.from_json(answer["table"]), tables)
+    if len({each.unit for table in tables.values() for each in table.columns} - {None}) > 1:
+        from specwire.data.checks.units import with_mixed_units  # the parser is slow to import
+
+        result = with_mixed_units(result, sql, tables)
+    return QueryResult(result, list(tables))
 
 
 async def _ask(process: Pipe, message: object) -> Json:
