@@ -32,7 +32,7 @@ class Assistant:
 
     @property
     def review(self) -> Review:
-        return Review(self.settings.chat.review, self.tools, self.tools.budgets)
+        return Review(self.settings.chat.review, self.tools)
 
     def language_of(self, history: History) -> str:
         """In which the router writes its own lines."""

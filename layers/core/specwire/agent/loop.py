@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
+from specwire.agent.business_terms import tool_for
 from specwire.agent.calls import BESIDE_A_QUESTION, TurnCalls
 from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND, NOT_CALLED
 from specwire.agent.questions import ASK, Questions
 from specwire.agent.recorder import TurnRecorder
 from specwire.agent.replies import Replies
 from specwire.agent.statements import statement
+from specwire.agent.unsaid_values import UnsaidValues
+from specwire.agent.written_calls import plain_reads
 from specwire.core import jsontext
 from specwire.core.errors import ModelError, NoAnswerError, ToolError
 from specwire.core.tools import Json, Tool
@@ -25,12 +28,13 @@ from specwire.models.messages import (
 from specwire.settings import Settings
 from specwire.tools.selector import ToolSelector
 from specwire.tools.write_gate import Approval
-from specwire.tools.writes import FOR_EACH, Write
+from specwire.tools.writes import Write
 
 ROUTING_TEMPERATURE = 0
 ANSWER_TEMPERATURE = 0.3
 
 _MOST_NAMED = 2
+_NOT_RUN = '{"error":"not run"}'
 
 
 class AgentLoop:
@@ -43,6 +47,7 @@ class AgentLoop:
         calls: TurnCalls,
         questions: Questions,
         selector: ToolSelector,
+        unsaid: UnsaidValues,
         recorder: TurnRecorder,
         response_format: Json | None,
     ) -> None:
@@ -54,6 +59,7 @@ class AgentLoop:
         self._calls = calls
         self._questions = questions
         self._selector = selector
+        self._unsaid = unsaid
         self._was_corrected = False
         self.messages: list[Message] = []
 
@@ -67,7 +73,8 @@ class AgentLoop:
 
     async def run(self) -> list[Write]:
         """Gives the writes that the model asked for and that need approval, if any."""
-        may_remind = not self._unused_format and self.messages[-1].text != AFTER_APPROVAL
+        may_object = self.messages[-1].text != AFTER_APPROVAL
+        may_remind = may_object and not self._unused_format
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
             if may_remind and not (response.message.tool_calls or self._calls.has_worked):
@@ -86,6 +93,9 @@ class AgentLoop:
                 if await self._put_question(response.message):
                     return []
                 continue
+            if may_object and self._object_to(response.message):
+                may_object = False
+                continue
             results, writes = await self._calls.run(
                 response.message.tool_calls, may_write=not self._was_corrected
             )
@@ -96,6 +106,16 @@ class AgentLoop:
                 break
         await self._conclude()
         return []
+
+    def _object_to(self, message: AssistantMessage) -> bool:
+        """Only before the first data, so that no write is dropped here, or made twice."""
+        calls, reads = message.tool_calls, plain_reads(self._selector.offered())
+        if self._calls.has_worked or not all(call.name in reads for call in calls):
+            return False
+        if objection := self._unsaid.objection(calls):
+            results = [ToolMessage(call.id, _NOT_RUN) for call in calls]
+            self.messages += [message, *results, UserMessage(objection)]
+        return objection is not None
 
     async def _put_question(self, message: AssistantMessage) -> bool:
         """Whether the user was asked. The other calls would rest on a guess, so none runs."""
@@ -121,14 +141,14 @@ class AgentLoop:
     async def _missing_call(self, answer: AssistantMessage) -> ModelResponse | None:
         """A small model often speaks of a tool or its data, and calls none. It is asked once."""
         tools = self._selector.offered()
-        reads = {tool.name for tool in tools if not tool.writes} - {FOR_EACH, ASK.name}
-        reads -= self._calls.tried  # an answer that explains a failure names its tool
+        # An answer that explains a failure names its tool.
+        reads = plain_reads(tools) - {ASK.name} - self._calls.tried
         # A name such as `search` is also a plain word.
         names = (name for name in reads if not (name.isalpha() and name.islower()))
         named = sum(name in answer.text for name in names)  # a list of many says what it can do
         if reads and self._replies.claims_unread_data(answer.text):
             await self._recorder.say_phrase("not_read")
-        elif self._was_corrected or not 0 < named <= _MOST_NAMED:
+        elif self._was_corrected or not (0 < named <= _MOST_NAMED or self._lacks_data(tools)):
             return None
         request = ModelRequest([*self.messages, answer, UserMessage(NOT_CALLED)], tools)
         try:
@@ -141,6 +161,11 @@ class AgentLoop:
             return None
         self._was_corrected = True
         return response
+
+    def _lacks_data(self, tools: Sequence[Tool]) -> bool:
+        """Whether the question has a business term, and the model has seen no result at all."""
+        has_results = any(isinstance(each, ToolMessage) for each in self.messages)
+        return not has_results and tool_for(self.messages[-1].text, tools) is not None
 
     async def _conclude(self) -> None:
         # The tools stay listed, since some providers refuse a history of calls without them.

@@ -89,6 +89,10 @@ _PHRASES = {
         "Note: there is a tie for the last place. The result leaves out {count} or more tied rows.",
         "提示：最后一名有并列，至少还有 {count} 行并列的数据未包含在结果中。",
     ),
+    "not_said": (
+        "Note: the data was chosen by {values}, which your question does not name.",
+        "提示：查询时使用了 {values}，而您的问题中没有提到它。",
+    ),
     "assumed": ("Assumption: {assumption}", "假设：{assumption}"),
     "verified": ("Verified, from saved definitions: {used}", "已核实，依据已保存的定义：{used}"),
     "rows": ("These are the rows:", "查询结果如下："),

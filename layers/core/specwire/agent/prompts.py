@@ -87,6 +87,24 @@ def nothing_looked_up(figures: Sequence[str], tool: str | None) -> str:
     )
 
 
+def call_failed(figures: Sequence[str], question: str) -> str:
+    return (
+        f"{_FROM_THE_SERVER}That call failed, so these figures are not in the data: "
+        f"{', '.join(figures[:10])}. If it can be corrected, or another tool fits, reply with that "
+        f"call and nothing else. The request: {question}"
+    )
+
+
+def not_said(values: Sequence[str], said: Sequence[str], tool: str | None, question: str) -> str:
+    instead = f" The user said {', '.join(said)}." * bool(said)
+    call = f"a call of {tool}, or of the tool that fits" if tool else "the call that fits"
+    return (
+        f"{_FROM_THE_SERVER}That call did not run, because the user did not say "
+        f"{', '.join(values)}. Keep that only if the request means it.{instead} Reply with {call}, "
+        f"and nothing else. The request: {question}"
+    )
+
+
 def is_from_the_server(text: str) -> bool:
     return text.lstrip("[").startswith("From the server")
 

@@ -8,7 +8,7 @@ from specwire.agent import written_calls
 from specwire.agent.conversation import has_digit
 from specwire.agent.inert import inert
 from specwire.agent.recorder import TurnRecorder
-from specwire.core.errors import ToolError
+from specwire.core.errors import ModelError, ToolError
 from specwire.core.tools import SEARCH_TOOL
 from specwire.models.messages import AssistantMessage, Message, ModelRequest, ModelResponse
 from specwire.models.metering import Meter
@@ -46,16 +46,14 @@ class Replies:
     async def relayed(self, request: ModelRequest) -> tuple[ModelResponse, str | None]:
         """Also gives what the model must be told, if the reply was stopped before a figure."""
         self._note(request)
-        if not (self._check and self._check.is_resuming):
+        if not (self._check and self._check.gate.is_resuming):
             self._recorder.new_paragraph()
-        if self._check:
-            response, correction = await self._check.ask(self._meter, request)
+        if self._check and request.response_format:
+            response, correction = await self._check.ask_for_json(self._meter, request)
         else:
-            response, correction = (
-                await written_calls.ask(self._meter, request, self._recorder.relay),
-                None,
-            )
-        if not (self._check and self._check.is_resuming):
+            response = await self._streamed(request)
+            correction = await self._check.finish(request, response) if self._check else None
+        if not (self._check and self._check.gate.is_resuming):
             await self._recorder.end_message()
         return response, correction
 
@@ -85,12 +83,36 @@ class Replies:
                 return
             await self._recorder.say(*rows_of(self._recorder.language, table))
 
+    async def _streamed(self, request: ModelRequest) -> ModelResponse:
+        """With no data yet, figures pass as general knowledge, unless they are said to be data."""
+        sent: list[str] = []
+        is_decided = self._check is not None or not request.tools
+
+        async def relay(text: str) -> None:
+            nonlocal is_decided
+            if not is_decided:
+                if (is_decided := has_digit(text)) and _CLAIMS_DATA.search("".join(sent) + text):
+                    self._start_check().gate.take_over("".join(sent))
+                sent.append(text)
+            await (self._check.gate.feed if self._check else self._recorder.relay)(text)
+
+        try:
+            return await written_calls.ask(self._meter, request, relay)
+        except ModelError:
+            if self._check:
+                await self._check.gate.break_off()  # what it had said stands before the failure
+            raise
+
+    def _start_check(self) -> "TurnCheck":
+        from specwire.agent.figures.turn_check import TurnCheck
+
+        self._check = TurnCheck(self._prompt, self._tables, self._recorder)
+        return self._check
+
     def _note(self, request: ModelRequest) -> None:
         self._prompt = self._prompt or list(request.messages)
         if self._check is None and self._has_data(request):
-            from specwire.agent.figures.turn_check import TurnCheck
-
-            self._check = TurnCheck(self._prompt, self._tables, self._recorder)
+            self._start_check()
         if self._check:
             self._check.read(request.messages)
 

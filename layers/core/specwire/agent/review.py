@@ -5,7 +5,6 @@ import logging
 import time
 from dataclasses import dataclass, replace
 
-from specwire.access.budgets import Budgets
 from specwire.access.caller import Caller
 from specwire.agent.confirmations import read_answer
 from specwire.agent.conversation import owner_of, seconds_to_keep
@@ -45,7 +44,6 @@ class Review:
 
     mode: str  # `review` in [chat]
     tools: ToolService
-    budgets: Budgets
 
     async def note(self, caller: Caller, record: TurnRecord, host_deadline: float | None) -> None:
         """For a turn that has just ended. A failure is logged, and the answer stands."""
@@ -63,7 +61,7 @@ class Review:
 
     async def rate(self, caller: Caller, rating: Rating, **logged: object) -> None:
         """Once it returns, the rating is kept. It may raise StoreError, or RequestError."""
-        await self.budgets.count_in_minute(caller, "ratings", RATINGS_PER_MINUTE)
+        await self.tools.budgets.count_in_minute(caller, "ratings", RATINGS_PER_MINUTE)
         if self.mode != "off":
             await self._keep(caller, rating)
         line = {"request_id": rating.request_id, "rating": rating.thumb, "caller": caller.id}

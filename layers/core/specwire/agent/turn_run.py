@@ -22,8 +22,10 @@ from specwire.agent.replay import record_of
 from specwire.agent.replies import Replies
 from specwire.agent.review import Review
 from specwire.agent.schemas import with_schemas
+from specwire.agent.shown_rows import escaped
 from specwire.agent.statements import link_to, restatement, statement
 from specwire.agent.turn import Turn
+from specwire.agent.unsaid_values import UnsaidValues
 from specwire.agent.verified import say_if_verified
 from specwire.core.calls import ToolResult
 from specwire.core.deadlines import CLOSING_SECONDS, tool_seconds
@@ -139,11 +141,13 @@ class TurnRun:
         replies = Replies(self._meter, recorder, session.tables, is_about_data=is_about_data)
         questions = Questions(session, replies, recorder, may_ask=not turn.response_format)
         selector = ToolSelector(self._tools, session, questions.tools)
+        prompt, settings = self._prompt(files), self._settings
+        unsaid = UnsaidValues(settings, session.allowed, [each.text for each in prompt])
         loop = AgentLoop(
-            self._settings, replies, calls, questions, selector, recorder, turn.response_format
+            settings, replies, calls, questions, selector, unsaid, recorder, turn.response_format
         )
         schemas = await session.schemas()
-        loop.messages = with_schemas(self._prompt(files), schemas)
+        loop.messages = with_schemas(prompt, schemas)
         if self._dialogue.approval:
             loop.add_approval(self._dialogue.approval)
         selector.shortlist_for(turn.history.questions)
@@ -153,6 +157,8 @@ class TurnRun:
         await replies.close()
         if has_answered and not writes and (notice := calls.caveat()):
             await recorder.say(notice["text"], notice)
+        if has_answered and (values := unsaid.behind(session.steps)):
+            await recorder.say_phrase("not_said", values=", ".join(map(escaped, values)))
         self._report.fell_short = _lacks_a_source(session, schemas)
         await self._close()
         if writes:

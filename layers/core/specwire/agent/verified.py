@@ -79,7 +79,8 @@ def verified_line(language: str, used: Sequence[Json]) -> tuple[str, Json]:
 def _described(verified: Json) -> list[str]:
     """In pieces, each of which is cut if it is very long."""
     pieces = [f"{', ' * bool(n)}{name}" for n, name in enumerate(verified["names"])]
-    for number, pair in enumerate(_pairs(verified["arguments"])):
+    arguments = {k: v for k, v in verified["arguments"].items() if v != verified["names"]}
+    for number, pair in enumerate(_pairs(arguments)):
         pieces.append((", " if number else " (") + pair)
     return pieces + [")"] * (len(pieces) > len(verified["names"]))
 

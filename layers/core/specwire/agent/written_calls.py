@@ -1,10 +1,12 @@
 """Finds a call that a model wrote at the end of its text, where its server did not see it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from uuid import uuid4
 
 from specwire.core import jsontext
+from specwire.core.tools import Tool
 from specwire.models.messages import AssistantMessage, ModelRequest, ModelResponse, ToolCall
 from specwire.models.metering import Meter, OnText
 from specwire.tools.writes import FOR_EACH
@@ -40,11 +42,15 @@ async def ask(meter: Meter, request: ModelRequest, on_text: OnText) -> ModelResp
             await on_text(held)
 
 
+def plain_reads(tools: Iterable[Tool]) -> set[str]:
+    """`for_each` is none, since the tool that it calls may write."""
+    return {tool.name for tool in tools if not tool.writes} - {FOR_EACH}
+
+
 def _may_open_a_call(text: str, start: int, request: ModelRequest) -> bool:
     """Never a write, since the text may only quote one."""
     written = "".join(text[start : start + _LONGEST_OPENING].split())
-    reads = (tool.name for tool in request.tools if not tool.writes and tool.name != FOR_EACH)
-    openings = (f'{{"name":"{name}"' for name in reads)
+    openings = (f'{{"name":"{name}"' for name in plain_reads(request.tools))
     return any(each.startswith(written) or written.startswith(each) for each in openings)
 
 

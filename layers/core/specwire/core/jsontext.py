@@ -7,6 +7,7 @@ number is an int or a float, as usual.
 import json
 import os
 import unicodedata
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
 from typing import Any
@@ -64,6 +65,15 @@ def visible(text: str) -> str:
 def printable(text: str) -> str:
     """With a space for each character that could start a line, or command a terminal."""
     return "".join(each if each.isprintable() else " " for each in text)
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """At any depth, without the keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(each)
 
 
 def _marked(value: object) -> str:

@@ -63,6 +63,20 @@ class DatabaseSettings(Section):
     dimensions: dict[DefinedName, DimensionSettings] = {}
     joins: dict[ColumnPath, ColumnPath] = {}  # from many to one, where no foreign key says so
 
+    @property
+    def known_values(self) -> dict[str, list[str]]:
+        """The values that have synonyms, with all their names, if only a user can ask for them.
+
+        One in the notes or in a metric may be a part of what another word means.
+        """
+        meanings = " ".join([self.notes, *(f"{m.value} {m.where}" for m in self.metrics.values())])
+        known: dict[str, list[str]] = {}
+        for dimension in self.dimensions.values():
+            for word, value in dimension.synonyms.items():
+                if value not in meanings:
+                    known.setdefault(value, [value]).append(word)
+        return known
+
     @field_validator("values", "hide", "reveal", mode="before")
     @classmethod
     def _require_columns(cls, given: Any, info: ValidationInfo) -> Any:

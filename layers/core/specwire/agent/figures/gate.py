@@ -37,6 +37,13 @@ class FigureGate:
         marked = {each.value for text in self.marked for each in figures_in(text)}
         return len(self._questioned - marked)
 
+    def take_over(self, sent: str) -> None:
+        """For a reply whose start the user has read already."""
+        while end := sentence_end(sent):
+            self._read.append(sent[:end])
+            sent = sent[end:]
+        self._pending = self.opening = sent
+
     async def feed(self, text: str) -> None:
         searched, self._pending = max(len(self._pending) - 2, 0), self._pending + text
         while end := sentence_end(self._pending, searched):

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
-from specwire.agent import written_calls
 from specwire.agent.business_terms import tool_for
 from specwire.agent.figures.evidence import Evidence
 from specwire.agent.figures.gate import FigureGate
@@ -14,13 +13,14 @@ from specwire.agent.phrases import phrase
 from specwire.agent.prompts import (
     TURN_LIMITS,
     WITHDRAWN,
+    call_failed,
     figures_not_found,
     is_from_the_server,
     nothing_looked_up,
 )
 from specwire.agent.recorder import TurnRecorder
 from specwire.core import jsontext
-from specwire.core.errors import ModelError, NoAnswerError
+from specwire.core.errors import NoAnswerError
 from specwire.core.tables import ResultTable
 from specwire.models.messages import (
     AssistantMessage,
@@ -66,14 +66,10 @@ class TurnCheck:
                 self._evidence.add_text(text)
                 if isinstance(message, UserMessage) or re.search(r"\d", text):
                     said[type(message)] = text
-        question, earlier = said.get(UserMessage, ""), said.get(AssistantMessage, "")
-        self._check = FigureCheck(self._evidence, question, earlier, self._table_summaries)
+        self._question, earlier = said.get(UserMessage, ""), said.get(AssistantMessage, "")
+        self._check = FigureCheck(self._evidence, self._question, earlier, self._table_summaries)
         mark = phrase(recorder.language, "figure_mark", figure="{}")
-        self._gate = FigureGate(self._check, recorder.relay, mark)
-
-    @property
-    def is_resuming(self) -> bool:
-        return self._gate.is_resuming
+        self.gate = FigureGate(self._check, recorder.relay, mark)
 
     def read(self, messages: Sequence[Message]) -> None:
         """Takes in the results that the turn has added to its prompt."""
@@ -87,27 +83,25 @@ class TurnCheck:
     def marked(self, text: str) -> str:
         """For a text that cannot be corrected."""
         figures = self._check.unsupported(text)
-        self._gate.marked += [each.text for each in figures]
-        self._recorder.report.unsupported_figures = self._gate.marked
-        return self._gate.with_marks(text, figures)
+        self.gate.marked += [each.text for each in figures]
+        self._recorder.report.unsupported_figures = self.gate.marked
+        return self.gate.with_marks(text, figures)
 
-    async def ask(self, meter: Meter, request: ModelRequest) -> tuple[ModelResponse, str | None]:
-        """Relays the reply as far as it is right. Also gives what the model must be told."""
-        if request.response_format:
-            return await self._ask_for_json(meter, request)
-        try:
-            response = await written_calls.ask(meter, request, self._gate.feed)
-        except ModelError:
-            await self._gate.break_off()  # what it had said stands before the failure
-            raise
-        stopped = await self._gate.finish(is_answer=not response.message.tool_calls)
+    async def finish(self, request: ModelRequest, response: ModelResponse) -> str | None:
+        """Ends a reply that `gate` was fed. If it stopped, gives what the model must be told."""
+        stopped = await self.gate.finish(is_answer=not response.message.tool_calls)
         report = self._recorder.report
-        report.mended_figures, report.unsupported_figures = self._gate.mended, self._gate.marked
-        if stopped and not (self._evidence.lists or self._tables):
+        report.mended_figures, report.unsupported_figures = self.gate.mended, self.gate.marked
+        if not stopped:
+            return None
+        last = request.messages[-1]
+        if isinstance(last, ToolMessage) and last.text.startswith('{"error"'):
+            return call_failed(stopped[1], self._question)
+        if not (self._evidence.lists or self._tables):
             asked = (each.text for each in request.messages if isinstance(each, UserMessage))
             tool = tool_for("\n".join([*asked][-2:]), request.tools)  # a follow-up has few words
-            return response, nothing_looked_up(stopped[1], tool)
-        return response, stopped and figures_not_found(*stopped, self._gate.opening)
+            return nothing_looked_up(stopped[1], tool)
+        return figures_not_found(*stopped, self.gate.opening)
 
     async def finds_all(self, answer: str) -> bool:
         """Whether each figure of an answer that has already been sent is found."""
@@ -119,7 +113,7 @@ class TurnCheck:
         await gate.feed(answer)
         return await gate.finish(is_answer=True) is None
 
-    async def _ask_for_json(
+    async def ask_for_json(
         self, meter: Meter, request: ModelRequest
     ) -> tuple[ModelResponse, str | None]:
         """It is held whole, and has no place for a mark. So a figure that stays fails the turn."""

@@ -10,11 +10,13 @@ from zoneinfo import ZoneInfo
 
 from specwire.core.calls import Finding, RequestContext, ToolRequest, ToolResult
 from specwire.core.errors import ToolError
+from specwire.core.jsontext import strings_in
 from specwire.core.secrets import Secrets
 from specwire.core.sql_tool import ASSUMPTION, NOT_STORED, QUESTION_FOR_USER, SCHEMA_FOR, SQL
 from specwire.core.tools import Json
 from specwire.models.metering import Meter
 from specwire.models.model import Model
+from specwire.search.known_values import never_named, strings_in_sql, values_among
 from specwire.settings import DatabaseSettings
 from specwire.sources.sql.checked import run_checked
 from specwire.sources.sql.column_advice import column_advice
@@ -35,6 +37,10 @@ QUESTION = "question"
 PARAMETERS = "parameters"  # beside `sql`, for a query that code wrote
 
 _CORRECT_IT = "Write a corrected query."
+_NOT_NAMED = (
+    "The question does not name {values}. Unless it means that in other words, write the query"
+    " again. Filter only on what the question names, in its own words."
+)
 _FOUND_NOTHING = "That found nothing."
 _RESPELL = (
     "If one of them is the same thing, under a longer name or in another language, write the query"
@@ -149,6 +155,10 @@ class DatabaseTool:
             assumption = find_assumption(written) or assumption
             try:
                 sql = find_sql(written, self._database.dialect)
+                if attempt == 1 and (values := self._never_named(sql, attempts)):
+                    attempts.failures.append((written, _NOT_NAMED.format(values=values)))
+                    assumption = ""
+                    continue
                 result, unmatched = await self._run(sql, context)
             except QueryError as error:
                 about = {"attempt": attempt, "reason": error.kind, "request_id": context.request_id}
@@ -165,6 +175,13 @@ class DatabaseTool:
             stated = replace(result, result=result.result | {ASSUMPTION: assumption})
             return _with_notices(stated, _STATE_IT)
         raise ToolError(f"no query worked in {MAX_TRIES} tries. The last: {last}")
+
+    def _never_named(self, sql: str, attempts: SqlAttempts) -> str:
+        """A model puts a value that it was shown in place of one that it was not, or adds one."""
+        known = self._settings.known_values
+        said = [attempts.question, *strings_in(attempts.recent)]
+        values = never_named(values_among(strings_in_sql(sql), known), known, said)
+        return ", ".join(f"'{each}'" for each in values)
 
     async def _try_once_more(
         self,

@@ -1,7 +1,7 @@
 """Makes a tool of each saved answer, and refuses a wrong one at build time."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from datetime import date
 from difflib import get_close_matches
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import jsonschema_rs
 
 from specwire.core.errors import SettingsError, ToolError
+from specwire.core.jsontext import strings_in
 from specwire.core.sql_tool import SQL, is_database
 from specwire.core.tools import SEARCH_TOOL, Json, Tool
 from specwire.settings import Settings
@@ -135,7 +136,7 @@ def _parameters_in(
                 used |= {piece[1:]} - own.keys()
             elif piece[0] == "'" and (name := _mentioned(piece, parameters)):
                 raise ToolError(f"${name} is inside quotes, where it is only text. Remove them")
-    for text in _strings(arguments):
+    for text in strings_in(arguments):
         if REFERENCE.fullmatch(text):
             used.add(text[1:])
         elif name := _mentioned(text, parameters):
@@ -148,14 +149,6 @@ def _parameters_in(
 def _mentioned(text: str, parameters: Mapping[str, Json]) -> str | None:
     names = () if text.startswith("$$") else REFERENCE.findall(text)
     return next((name for name in names if name in parameters), None)
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
 
 
 def _for_a_model(schema: Json) -> Json:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from specwire.core.credential_fields import listed
 from specwire.core.errors import SettingsError
+from specwire.core.jsontext import printable
 from specwire.core.report import ReportKind, ReportLine
 from specwire.core.tools import Json, Tool
 from specwire.settings import ApiSettings
@@ -38,8 +39,7 @@ class _Report:
 
     def add(self, kind: ReportKind, message: str, tool: str | None = None) -> None:
         # A document's own text must not move the cursor or start a line.
-        printable = "".join(c if c.isprintable() else " " for c in message)
-        self.lines[ReportLine(kind, f"{self._api}: {printable}", tool)] = None
+        self.lines[ReportLine(kind, f"{self._api}: {printable(message)}", tool)] = None
 
     def warn(self, message: str, tool: str | None = None) -> None:
         self.add("warnings", f"warning: {message}", tool)

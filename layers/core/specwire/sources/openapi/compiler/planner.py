@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from specwire.core.tools import Json, Tool
+from specwire.core.tools import Json, Tool, terms_in
 from specwire.settings.apis import ApiSettings
 from specwire.settings.file import read_certificates
 from specwire.sources.openapi.compiler import swagger
@@ -188,6 +188,8 @@ class Planner:
             idempotent=writes and endpoint.method in ("PUT", "DELETE"),
             forward_token=self._settings.forward_token,
             groups=list(self._settings.groups),
+            # A document's own words are too many and too general.
+            business_terms=[] if writes else terms_in([own.description or ""]),
         )
         if not writes:
             responses = self._document.follow(endpoint.declared.get("responses"), '"responses"')

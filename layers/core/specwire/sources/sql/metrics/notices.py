@@ -2,6 +2,7 @@
 
 from datetime import date
 
+from specwire.settings.metrics import aggregates_of
 from specwire.sources.sql.metrics.calendar import DAY, first_day
 from specwire.sources.sql.metrics.figures import Figures
 from specwire.sources.sql.metrics.request import MetricRequest
@@ -13,8 +14,17 @@ def notices_on(
     # The model that words the answer needs the units, and may no longer be shown the tool.
     notices = [f"{name}: {current.metrics[name].description}" for name in request.metrics]
     dates, grain = request.dates, request.grain
+    parts = (each for name in request.metrics for each in aggregates_of(name, current.metrics))
     if dates:
         notices.append(f"The figures are for the days {dates}.")
+    elif not grain and any(current.metrics[each].time for each in parts):
+        notices.append("The figures are for all dates.")
+    for name, values in request.where.items():
+        if len(values) > 1 and name not in request.by:
+            notices.append(
+                f"Each figure is for all those values of {name} together. For a figure of each,"
+                f' call again with "by": ["{name}"].'
+            )
     if (dates or grain) and dates.holds(today):
         notices.append("The period is not over, and today's figures may still grow. Say so.")
     edges = [day for day in (dates.start, dates.end) if day and day != today + DAY]

@@ -111,8 +111,12 @@ def _one_of(given: Any, known: Collection[str], kind: str) -> str:
     for name in known:
         if _spelling(name) == _spelling(given):
             return name
+    raise _unknown(given, known, kind)
+
+
+def _unknown(given: Any, known: Collection[str], kind: str) -> ToolError:
     choices = ", ".join(known) or "nothing"
-    raise ToolError(f'there is no {kind} "{str(given)[:100]}". Choose from: {choices}')
+    return ToolError(f'there is no {kind} "{str(given)[:100]}". Choose from: {choices}')
 
 
 def _parts(given: Any) -> list[str]:
@@ -193,7 +197,7 @@ def _comparison(
     name = COMPARISONS[0] if step else _one_of(given["compare"], COMPARISONS, "comparison")
     shift = _shift(name, dates, grain, today, is_rolling=_is_rolling(given))
     if step not in (None, shift):
-        _one_of(given["compare"], COMPARISONS, "comparison")
+        raise _unknown(given["compare"], COMPARISONS, "comparison")
     return name, shift
 
 
