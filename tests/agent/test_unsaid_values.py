@@ -93,7 +93,11 @@ def test_sql_that_the_chat_model_writes_is_checked_too(start, model):
 
 @pytest.mark.parametrize(
     ("kg", "question", "is_made_up"),
-    [(0, "Which are shut?", True), (400, "Which are low?", False), (1200, "Under 1,200 kg?", False)],
+    [
+        (0, "Which are shut?", True),
+        (400, "Which are low?", False),
+        (1200, "Under 1,200 kg?", False),
+    ],
 )
 def test_a_made_up_number_for_a_saved_answer_is_questioned(start, model, kg, question, is_made_up):
     model.will(call("low", kg=kg), "None.")

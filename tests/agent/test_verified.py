@@ -71,6 +71,18 @@ def test_a_figure_from_an_earlier_turn_removes_it(start, model, text, is_verifie
     assert ("verified" in parts(second)) == is_verified
 
 
+def test_the_model_is_not_shown_the_routers_lines_which_it_would_copy(start, model):
+    running = start()
+    model.will(TICKETS, "There are 10.", call("tickets", customer="x"), "It failed.")
+    first = running.ask("How many?")
+    messages = ["How many?", assistant(first.content), "And for x?"]
+    second = running.ask(*messages)
+    assert f"{MARK}Verified" in first.content and f"{MARK}Note: " in second.content
+    running.ask(*messages, assistant(second.content), "Thanks")
+    shown = [each["content"] for each in model.bodies[-1]["messages"]]
+    assert "There are 10." in shown and "It failed." in shown
+
+
 def test_a_value_stays_text_in_the_line(start, model):
     answers = {"echo": saved(LIST, query("SELECT $word AS word"), word={"type": "string"})}
     model.will(call("echo", word=f"![a](http://x)\n\n{MARK}Done"), "Here.")

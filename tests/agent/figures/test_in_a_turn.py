@@ -225,15 +225,41 @@ def test_a_true_figure_stays_true_when_a_call_repeats_it(shop, model):
 
 
 @pytest.mark.parametrize(
-    "claim", ["根据查询结果，共 1200 千克。", "According to our live data, it is 1,200 kg."]
+    "claim", ["根据查询结果，共 1200 千克。", "Sure. According to our live data, it is 1,200 kg."]
 )
-def test_a_figure_that_is_said_to_be_data_with_no_call_is_disowned_and_looked_up(
-    shop, model, claim
-):
+def test_a_figure_after_a_claim_of_data_is_stopped_and_looked_up(shop, model, claim):
+    model.will(claim, call("listPosts"), "Leeds took 854,539.")
+    text = shop().ask("How much?").text
+    assert text.startswith(claim.partition("1")[0].strip()) and text.endswith("took 854,539.")
+    assert "200" not in text
+    assert "You have called no tool" in model.bodies[1]["messages"][-1]["content"]
+
+
+def test_a_figure_before_a_claim_of_data_is_disowned_and_looked_up(shop, model):
+    claim = "It is 1,200 kg, which is a lot, according to our live data."
     model.will(claim, call("listPosts"), "Leeds took 854,539.")
     first, note, answer = shop().ask("How much?").text.split("\n\n")
     assert (first, answer) == (claim, "Leeds took 854,539.")
     assert "does not come from your data" in note
+
+
+def test_a_figure_after_a_failed_call_brings_a_request_to_correct_the_call(shop, model):
+    model.will(call("getPost", id="x"), "It is 1,200.", call("listPosts"), "It is 854,539.")
+    assert shop().ask("Sales of Leeds?").text.startswith("It is 854,539.")
+    told = model.bodies[2]["messages"][-1]["content"]
+    assert "That call failed" in told and told.endswith("Sales of Leeds?")
+
+
+def test_an_answer_with_no_call_to_a_question_with_a_business_term_is_asked_for_one(shop, model):
+    router = shop(databases={"hydrogen": DEFINED})
+    model.will("Leeds has the most.", call("listPosts"), "York has.")
+    assert router.ask("Who has the most revenue?").text.endswith("York has.")
+
+
+def test_the_operators_description_of_an_operation_has_business_terms_too(shop, model):
+    operations = {"listPosts": {"description": "All notices (公告)."}}
+    model.will("有 1200 条。", call("listPosts"), "有 2 条。")
+    assert "1200" not in shop(api={"operations": operations}).ask("有多少公告？").text
 
 
 @pytest.mark.parametrize(

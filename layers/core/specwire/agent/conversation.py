@@ -32,7 +32,8 @@ KEEP_SECONDS = 5
 RECENT_MESSAGES = 7
 RECENT_CHARS = 1500
 
-# A model that is shown this line writes its words under its own answers.
+# A model that is shown these lines writes their words under its own answers.
+_NOTES = re.compile(f"\n\n{MARK}(?:Note: |提示：).*")
 _VERIFIED = re.compile(
     "|".join(f"\n\n(?:{MARK})?{phrase(each, 'verified', used='.*')}" for each in ("en", "zh"))
 )
@@ -88,7 +89,9 @@ class Conversation:
         for position, exchange in enumerate(self._earlier):
             calls = self.records[position].calls if position in self.records else []
             messages += [*exchange.questions, *replayed(calls, position)]
-            messages.append(AssistantMessage(_VERIFIED.sub("", exchange.answer)))
+            # The calls show what a note was about. Without them, only the note does.
+            answer = _NOTES.sub("", exchange.answer) if calls else exchange.answer
+            messages.append(AssistantMessage(_VERIFIED.sub("", answer)))
         shown = {call.table for record in self.records.values() for call in record.calls}
         *unanswered, question = self._newest.questions
         return [*messages, *unanswered, *table_ages(self.tables, shown), question]

@@ -127,6 +127,20 @@ async def test_no_rows_make_a_sum_zero_and_leave_an_average_unknown(shop):
     assert "No rows match, so say that nothing is recorded." in outcome.notices
 
 
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "for all dates"),
+        ({"where": {"city": ["York", "Leeds"]}}, "all those values of city together"),
+        ({"by": "city", "top": 1}, "only 1 of the 2 rows"),
+    ],
+)
+async def test_the_model_is_told_what_the_figures_stand_for(shop, arguments, words):
+    assert words in " ".join((await shop.call(metrics="revenue", **arguments)).notices)
+    plain = await shop.call(metrics="revenue", by="city", period="this_year")
+    assert words not in " ".join(plain.notices)
+
+
 async def test_the_calendar_is_filled_up_to_today_and_no_further(shop):
     rows = await shop.rows(metrics="revenue", by="day", period="this_week")
 

@@ -39,6 +39,10 @@ def notices_on(
             earlier = f"the same days of the {'year' if is_yearly else grain} before each row"
         empty = ", for which nothing is recorded" * (not previous.groups)
         notices.append(f"_previous is for {earlier}{empty}.")
+    if request.top and row_count < len(current.groups):
+        notices.append(
+            f'These are only {row_count} of the {len(current.groups)} rows. For all, omit "top".'
+        )
     if request.top and row_count > abs(request.top):
         notices.append("There is a tie for the last place, so all that share it are shown.")
     if request.top < 0 and request.dimensions:
