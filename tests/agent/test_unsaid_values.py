@@ -5,7 +5,10 @@ import pytest
 from tests.support.model import call
 from tests.support.router import DATABASE, assistant, tool_results
 
-CITY = {"column": "stations.city", "synonyms": {"Foshan": "佛山", "Canton City": "广州"}}
+CITY = {
+    "column": "stations.city",
+    "synonyms": {"Foshan": "佛山", "Canton City": "广州", "Shanghai": "上海"},
+}
 COUNT = "SELECT count(*) AS n FROM stations"
 LOW = {
     "description": "Stations that are low.",
@@ -22,6 +25,7 @@ def start(router, hydrogen_url):
         return router(
             databases={"db": database | {"dimensions": {"city": CITY}} | settings},
             answers={"low": LOW},
+            chat={"timezone": "Asia/Shanghai"},
             secrets={"DATABASE_URL": hydrogen_url},
         )
 
@@ -46,10 +50,11 @@ def test_a_call_with_another_city_does_not_run_and_the_model_is_told(start, mode
     assert keys(answer) == ["verified"]
 
 
-def test_where_the_model_insists_the_user_is_told_and_nothing_is_verified(start, model):
-    model.will(sites_in("广州"), sites_in("广州"), "There is 1.")
+@pytest.mark.parametrize("city", ["广州", "上海"])  # the prompt's time zone names no city
+def test_where_the_model_insists_the_user_is_told_and_nothing_is_verified(start, model, city):
+    model.will(sites_in(city), sites_in(city), "Some.")
     answer = start().ask("How many in Shenzhen?")
-    assert answer.text.endswith("chosen by 广州, which your question does not name.")
+    assert answer.text.endswith(f"chosen by {city}, which your question does not name.")
     assert keys(answer) == ["not_said"]
 
 

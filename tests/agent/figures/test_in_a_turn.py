@@ -252,8 +252,8 @@ def test_a_figure_after_a_failed_call_brings_a_request_to_correct_the_call(shop,
 
 def test_an_answer_with_no_call_to_a_question_with_a_business_term_is_asked_for_one(shop, model):
     router = shop(databases={"hydrogen": DEFINED})
-    model.will("Leeds has the most.", call("listPosts"), "York has.")
-    assert router.ask("Who has the most revenue?").text.endswith("York has.")
+    model.will("Leeds has the most.", call("listPosts"), "Leeds has 854,539.")
+    assert router.ask("Who has the most revenue?").text.endswith("most.\n\nLeeds has 854,539.")
 
 
 def test_the_operators_description_of_an_operation_has_business_terms_too(shop, model):

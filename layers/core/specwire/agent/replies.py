@@ -46,6 +46,8 @@ class Replies:
     async def relayed(self, request: ModelRequest) -> tuple[ModelResponse, str | None]:
         """Also gives what the model must be told, if the reply was stopped before a figure."""
         self._note(request)
+        if self._check:  # not from an unread request, which may have messages of its own
+            self._check.read(request.messages)
         if not (self._check and self._check.gate.is_resuming):
             self._recorder.new_paragraph()
         if self._check and request.response_format:
@@ -113,8 +115,6 @@ class Replies:
         self._prompt = self._prompt or list(request.messages)
         if self._check is None and self._has_data(request):
             self._start_check()
-        if self._check:
-            self._check.read(request.messages)
 
     def _has_data(self, request: ModelRequest) -> bool:
         """A call that failed counts too, since a model may then invent what it would have given."""

@@ -142,7 +142,9 @@ class TurnRun:
         questions = Questions(session, replies, recorder, may_ask=not turn.response_format)
         selector = ToolSelector(self._tools, session, questions.tools)
         prompt, settings = self._prompt(files), self._settings
-        unsaid = UnsaidValues(settings, session.allowed, [each.text for each in prompt])
+        # Without the router's own part of the prompt, whose time zone names a city.
+        said = [settings.chat.system_prompt, *turn.history.instructions]
+        unsaid = UnsaidValues(settings, session.allowed, said + [each.text for each in prompt[1:]])
         loop = AgentLoop(
             settings, replies, calls, questions, selector, unsaid, recorder, turn.response_format
         )
