@@ -140,11 +140,20 @@ async def test_the_tied_rows_are_named_and_a_limit_may_be_a_parameter(sales):
 async def test_both_models_are_shown_the_range_of_dates(sales, settings, is_shown):
     asker = sales(**settings)
 
-    outcome = await asker.ask("SELECT count(sold_on), count(birth_date) AS b FROM sales")
+    sql = "SELECT count(sold_on), count(birth_date) AS b FROM sales"
+    outcome = await asker.ask(sql, question="How many in 2025?")
 
     for text in (asker.prompt, str(outcome.notices)):
         assert ("sales.sold_on: 2025-03-04 to 2026-06-30" in text) == is_shown
         assert "1990" not in text
+
+
+async def test_a_question_with_no_period_is_shown_no_dates_to_filter_on(sales):
+    asker = sales(values=True)
+
+    outcome = await asker.ask("SELECT max(sold_on) FROM sales", question="The newest sale?")
+
+    assert "2025-03-04" not in asker.prompt and "2025-03-04" in str(outcome.notices)
 
 
 @pytest.mark.parametrize(

@@ -39,5 +39,9 @@ def periods_in(text: str, today: date) -> dict[str, tuple[date, date]]:
     return {name: days for name, days in periods_around(today).items() if name.endswith(units)}
 
 
+def speaks_of_time(text: str) -> bool:
+    return re.search("|".join([*_WORDS.values(), r"(?:19|20)\d\d"]), text.lower()) is not None
+
+
 def _first_day(month: int) -> date:
     return date(month // 12, month % 12 + 1, 1)

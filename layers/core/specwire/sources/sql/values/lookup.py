@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from specwire.core.calls import RequestContext
 from specwire.core.credential_fields import hide_in_text
+from specwire.core.periods import speaks_of_time
 from specwire.sources.sql.database import Database
 from specwire.sources.sql.dialect import Token
 from specwire.sources.sql.engine import MAX_VALUE_BYTES, ValueReader
@@ -90,7 +91,9 @@ class ValueLookup:
                 named = known[column].shortened_in(question, usual)
             if named:
                 matched[column] = list(dict.fromkeys([*named, *matched.get(column, ())]))
-        ranges = await self._ranges(self._columns(tables, is_dated), context, deadline)
+        # Where no period was asked for, a model filters on these dates, and loses the last day.
+        dated = self._columns(tables, is_dated) if speaks_of_time(question) else []
+        ranges = await self._ranges(dated, context, deadline)
         sections = [
             "\n".join([_RANGES, *ranges]) * bool(ranges),
             _section(_LISTED, listed, sampled),
