@@ -7,7 +7,7 @@ from typing import Literal
 
 from specwire.agent.business_terms import tool_for
 from specwire.agent.calls import BESIDE_A_QUESTION, TurnCalls
-from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND, NOT_CALLED
+from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND, NOT_CALLED, call_failed
 from specwire.agent.questions import ASK, Questions
 from specwire.agent.recorder import TurnRecorder
 from specwire.agent.replies import Replies
@@ -16,6 +16,7 @@ from specwire.agent.unsaid_values import UnsaidValues
 from specwire.agent.written_calls import plain_reads
 from specwire.core import jsontext
 from specwire.core.errors import ModelError, NoAnswerError, ToolError
+from specwire.core.sql_tool import is_metrics
 from specwire.core.tools import Json, Tool
 from specwire.models.messages import (
     AssistantMessage,
@@ -60,6 +61,7 @@ class AgentLoop:
         self._questions = questions
         self._selector = selector
         self._unsaid = unsaid
+        self._question = ""
         self._was_corrected = False
         self.messages: list[Message] = []
 
@@ -73,7 +75,8 @@ class AgentLoop:
 
     async def run(self) -> list[Write]:
         """Gives the writes that the model asked for and that need approval, if any."""
-        may_object = self.messages[-1].text != AFTER_APPROVAL
+        self._question = self.messages[-1].text
+        may_object = self._question != AFTER_APPROVAL
         may_remind = may_object and not self._unused_format
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
@@ -141,16 +144,10 @@ class AgentLoop:
     async def _missing_call(self, answer: AssistantMessage) -> ModelResponse | None:
         """A small model often speaks of a tool or its data, and calls none. It is asked once."""
         tools = self._selector.offered()
-        # An answer that explains a failure names its tool.
-        reads = plain_reads(tools) - {ASK.name} - self._calls.tried
-        # A name such as `search` is also a plain word.
-        names = (name for name in reads if not (name.isalpha() and name.islower()))
-        named = sum(name in answer.text for name in names)  # a list of many says what it can do
-        if reads and self._replies.claims_unread_data(answer.text):
-            await self._recorder.say_phrase("not_read")
-        elif self._was_corrected or not (0 < named <= _MOST_NAMED or self._lacks_data(tools)):
+        reads = plain_reads(tools) - {ASK.name}
+        if not (reminder := await self._reminder(answer.text, tools, reads)):
             return None
-        request = ModelRequest([*self.messages, answer, UserMessage(NOT_CALLED)], tools)
+        request = ModelRequest([*self.messages, answer, UserMessage(reminder)], tools)
         try:
             async with asyncio.timeout(self._calls.seconds_left):
                 response = await self._replies.unread(request)
@@ -162,10 +159,20 @@ class AgentLoop:
         self._was_corrected = True
         return response
 
-    def _lacks_data(self, tools: Sequence[Tool]) -> bool:
-        """Whether the question has a business term, and the model has seen no result at all."""
+    async def _reminder(self, answer: str, tools: Sequence[Tool], reads: set[str]) -> str | None:
+        tried = self._calls.tried
+        if any(is_metrics(tool) and tool.name in tried for tool in tools):
+            return call_failed((), self._question)  # its errors say what to change
+        if reads and self._replies.claims_unread_data(answer):
+            await self._recorder.say_phrase("not_read")
+            return NOT_CALLED
+        # A name such as `search` is also a plain word, and one that failed is named to explain.
+        names = (name for name in reads - tried if not (name.isalpha() and name.islower()))
+        named = sum(name in answer for name in names)  # a list of many says what it can do
         has_results = any(isinstance(each, ToolMessage) for each in self.messages)
-        return not has_results and tool_for(self.messages[-1].text, tools) is not None
+        lacks_data = not has_results and tool_for(self._question, tools)
+        is_due = 0 < named <= _MOST_NAMED or lacks_data
+        return NOT_CALLED if is_due and not self._was_corrected else None
 
     async def _conclude(self) -> None:
         # The tools stay listed, since some providers refuse a history of calls without them.

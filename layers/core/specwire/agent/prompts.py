@@ -88,10 +88,10 @@ def nothing_looked_up(figures: Sequence[str], tool: str | None) -> str:
 
 
 def call_failed(figures: Sequence[str], question: str) -> str:
+    lacking = f", so these figures are not in the data: {', '.join(figures[:10])}" * bool(figures)
     return (
-        f"{_FROM_THE_SERVER}That call failed, so these figures are not in the data: "
-        f"{', '.join(figures[:10])}. If it can be corrected, or another tool fits, reply with that "
-        f"call and nothing else. The request: {question}"
+        f"{_FROM_THE_SERVER}That call failed{lacking}. If it can be corrected, or another tool "
+        f"fits, reply with that call and nothing else. The request: {question}"
     )
 
 
