@@ -46,8 +46,15 @@ def test_a_call_with_another_city_does_not_run_and_the_model_is_told(start, mode
     answer = start().ask("How many in Foshan?")
     told = model.bodies[1]["messages"][-1]["content"]
     assert "did not say 广州" in told and "The user said 佛山" in told
-    assert [each.get("rows") for each in tool_results(model.bodies[2])] == [None, [{"sites": 2}]]
+    assert [each.get("rows") for each in tool_results(model.bodies[2])] == [[{"sites": 2}]]
+    assert "From the server" not in str(model.bodies[2])
     assert keys(answer) == ["verified"]
+
+
+def test_a_reply_with_no_call_is_not_read_and_the_first_call_runs(start, model):
+    model.will(sites_in("广州"), "There are 99.", "There is 1.")
+    answer = start().ask("How many in Shenzhen?")
+    assert answer.text.startswith("There is 1.") and keys(answer) == ["not_said"]
 
 
 @pytest.mark.parametrize("city", ["广州", "上海"])  # the prompt's time zone names no city

@@ -1,22 +1,18 @@
 """The model's part of a turn: it answers, or calls tools and goes again."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
 
-from specwire.agent.business_terms import tool_for
 from specwire.agent.calls import BESIDE_A_QUESTION, TurnCalls
-from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND, NOT_CALLED, call_failed
+from specwire.agent.prompts import AFTER_APPROVAL, LAST_ROUND
 from specwire.agent.questions import ASK, Questions
 from specwire.agent.recorder import TurnRecorder
 from specwire.agent.replies import Replies
+from specwire.agent.second_thoughts import SecondThoughts
 from specwire.agent.statements import statement
-from specwire.agent.unsaid_values import UnsaidValues
-from specwire.agent.written_calls import plain_reads
 from specwire.core import jsontext
-from specwire.core.errors import ModelError, NoAnswerError, ToolError
-from specwire.core.sql_tool import is_metrics
+from specwire.core.errors import NoAnswerError, ToolError
 from specwire.core.tools import Json, Tool
 from specwire.models.messages import (
     AssistantMessage,
@@ -34,9 +30,6 @@ from specwire.tools.writes import Write
 ROUTING_TEMPERATURE = 0
 ANSWER_TEMPERATURE = 0.3
 
-_MOST_NAMED = 2
-_NOT_RUN = '{"error":"not run"}'
-
 
 class AgentLoop:
     """Asks the model and runs its calls, round after round, until it answers."""
@@ -48,7 +41,7 @@ class AgentLoop:
         calls: TurnCalls,
         questions: Questions,
         selector: ToolSelector,
-        unsaid: UnsaidValues,
+        thoughts: SecondThoughts,
         recorder: TurnRecorder,
         response_format: Json | None,
     ) -> None:
@@ -60,8 +53,7 @@ class AgentLoop:
         self._calls = calls
         self._questions = questions
         self._selector = selector
-        self._unsaid = unsaid
-        self._question = ""
+        self._thoughts = thoughts
         self._was_corrected = False
         self.messages: list[Message] = []
 
@@ -75,14 +67,11 @@ class AgentLoop:
 
     async def run(self) -> list[Write]:
         """Gives the writes that the model asked for and that need approval, if any."""
-        self._question = self.messages[-1].text
-        may_object = self._question != AFTER_APPROVAL
-        may_remind = may_object and not self._unused_format
+        follows_approval = self.messages[-1].text == AFTER_APPROVAL
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
-            if may_remind and not (response.message.tool_calls or self._calls.has_worked):
-                may_remind = False
-                response = await self._missing_call(response.message) or response
+            if not follows_approval:
+                response = await self._reconsidered(response)
             if not response.message.tool_calls:
                 if not response.message.text:
                     raise NoAnswerError("empty")
@@ -96,9 +85,6 @@ class AgentLoop:
                 if await self._put_question(response.message):
                     return []
                 continue
-            if may_object and self._object_to(response.message):
-                may_object = False
-                continue
             results, writes = await self._calls.run(
                 response.message.tool_calls, may_write=not self._was_corrected
             )
@@ -110,15 +96,16 @@ class AgentLoop:
         await self._conclude()
         return []
 
-    def _object_to(self, message: AssistantMessage) -> bool:
-        """Only before the first data, so that no write is dropped here, or made twice."""
-        calls, reads = message.tool_calls, plain_reads(self._selector.offered())
-        if self._calls.has_worked or not all(call.name in reads for call in calls):
-            return False
-        if objection := self._unsaid.objection(calls):
-            results = [ToolMessage(call.id, _NOT_RUN) for call in calls]
-            self.messages += [message, *results, UserMessage(objection)]
-        return objection is not None
+    async def _reconsidered(self, response: ModelResponse) -> ModelResponse:
+        thoughts, messages, tools = self._thoughts, self.messages, self._selector.offered()
+        if not (response.message.tool_calls or self._unused_format):
+            if new := await thoughts.missing_call(
+                messages, response.message, tools, was_corrected=self._was_corrected
+            ):
+                response, self._was_corrected = new, True
+        if response.message.tool_calls:
+            return await thoughts.better_call(messages, response.message, tools) or response
+        return response
 
     async def _put_question(self, message: AssistantMessage) -> bool:
         """Whether the user was asked. The other calls would rest on a guess, so none runs."""
@@ -140,39 +127,6 @@ class AgentLoop:
         routing = ModelRequest(self.messages, tools, ROUTING_TEMPERATURE, streamed=False)
         response = await self._replies.unread(routing)
         return response if response.message.tool_calls else await self._ask(ANSWER_TEMPERATURE, [])
-
-    async def _missing_call(self, answer: AssistantMessage) -> ModelResponse | None:
-        """A small model often speaks of a tool or its data, and calls none. It is asked once."""
-        tools = self._selector.offered()
-        reads = plain_reads(tools) - {ASK.name}
-        if not (reminder := await self._reminder(answer.text, tools, reads)):
-            return None
-        request = ModelRequest([*self.messages, answer, UserMessage(reminder)], tools)
-        try:
-            async with asyncio.timeout(self._calls.seconds_left):
-                response = await self._replies.unread(request)
-        except (ModelError, TimeoutError):  # the user has an answer already
-            return None
-        calls = response.message.tool_calls
-        if not (calls and all(call.name in reads for call in calls)):
-            return None
-        self._was_corrected = True
-        return response
-
-    async def _reminder(self, answer: str, tools: Sequence[Tool], reads: set[str]) -> str | None:
-        tried = self._calls.tried
-        if any(is_metrics(tool) and tool.name in tried for tool in tools):
-            return call_failed((), self._question)  # its errors say what to change
-        if reads and self._replies.claims_unread_data(answer):
-            await self._recorder.say_phrase("not_read")
-            return NOT_CALLED
-        # A name such as `search` is also a plain word, and one that failed is named to explain.
-        names = (name for name in reads - tried if not (name.isalpha() and name.islower()))
-        named = sum(name in answer for name in names)  # a list of many says what it can do
-        has_results = any(isinstance(each, ToolMessage) for each in self.messages)
-        lacks_data = not has_results and tool_for(self._question, tools)
-        is_due = 0 < named <= _MOST_NAMED or lacks_data
-        return NOT_CALLED if is_due and not self._was_corrected else None
 
     async def _conclude(self) -> None:
         # The tools stay listed, since some providers refuse a history of calls without them.

@@ -22,6 +22,7 @@ from specwire.agent.replay import record_of
 from specwire.agent.replies import Replies
 from specwire.agent.review import Review
 from specwire.agent.schemas import with_schemas
+from specwire.agent.second_thoughts import SecondThoughts
 from specwire.agent.shown_rows import escaped
 from specwire.agent.statements import link_to, restatement, statement
 from specwire.agent.turn import Turn
@@ -145,8 +146,9 @@ class TurnRun:
         # Without the router's own part of the prompt, whose time zone names a city.
         said = [settings.chat.system_prompt, *turn.history.instructions]
         unsaid = UnsaidValues(settings, session.allowed, said + [each.text for each in prompt[1:]])
+        thoughts = SecondThoughts(replies, calls, unsaid, recorder)
         loop = AgentLoop(
-            settings, replies, calls, questions, selector, unsaid, recorder, turn.response_format
+            settings, replies, calls, questions, selector, thoughts, recorder, turn.response_format
         )
         schemas = await session.schemas()
         loop.messages = with_schemas(prompt, schemas)

@@ -26,10 +26,11 @@ class UnsaidValues:
         self._databases = settings.databases.values()
         self._tools = tools
         self._said = said
+        self.question = said[-1]
 
     def objection(self, calls: Sequence[ToolCall]) -> str | None:
         """What the model is told in place of their results. It may insist."""
-        question, known = self._said[-1], self._known()
+        question, known = self.question, self._known()
         used = [each for call in calls for each in self._used(call.name, call.arguments or {})]
         if values := never_named(values_among(used, known), known, self._said):
             return not_said(values, named_in(question, known), None, question)
