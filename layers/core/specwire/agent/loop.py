@@ -70,7 +70,7 @@ class AgentLoop:
         follows_approval = self.messages[-1].text == AFTER_APPROVAL
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
-            if not follows_approval:
+            if not (follows_approval or self._calls.has_worked):
                 response = await self._reconsidered(response)
             if not response.message.tool_calls:
                 if not response.message.text:
@@ -99,9 +99,9 @@ class AgentLoop:
     async def _reconsidered(self, response: ModelResponse) -> ModelResponse:
         thoughts, messages, tools = self._thoughts, self.messages, self._selector.offered()
         if not (response.message.tool_calls or self._unused_format):
-            if new := await thoughts.missing_call(
-                messages, response.message, tools, was_corrected=self._was_corrected
-            ):
+            answer, was_corrected = response.message, self._was_corrected
+            new = await thoughts.missing_call(messages, answer, tools, was_corrected=was_corrected)
+            if new:
                 response, self._was_corrected = new, True
         if response.message.tool_calls:
             return await thoughts.better_call(messages, response.message, tools) or response

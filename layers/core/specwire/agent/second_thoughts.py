@@ -48,7 +48,7 @@ class SecondThoughts:
         was_corrected: bool,
     ) -> ModelResponse | None:
         """A small model often speaks of a tool or its data, and calls none."""
-        if self._calls.has_worked or not self._may_remind:
+        if not self._may_remind:
             return None
         self._may_remind = False
         reads, tried, question = _reads(tools), self._calls.tried, self._unsaid.question
@@ -71,8 +71,7 @@ class SecondThoughts:
     ) -> ModelResponse | None:
         """For reads with a value that nobody has said."""
         calls = reply.tool_calls
-        is_open = self._may_object and not self._calls.has_worked
-        if not (is_open and {call.name for call in calls} <= _reads(tools)):
+        if not (self._may_object and {call.name for call in calls} <= _reads(tools)):
             return None
         if not (objection := self._unsaid.objection(calls)):
             return None
