@@ -68,6 +68,13 @@ def test_answers_with_a_figure_that_the_data_did_not_give_are_counted(evaluate, 
     assert "95" in report["cases"][1]["figures"]["marked"][0]
 
 
+def test_a_lists_total_is_a_figure_of_the_data(evaluate, model, server):
+    server.handler = lambda _: json_response([{"id": 1}], headers={"X-Total-Count": "730"})
+    model.will(call("listPosts"), "There are 730 posts.")
+    done = evaluate('[[case]]\nquestion = "How many?"\ntools = ["listPosts"]\n', "--json")
+    assert json.loads(done.stdout)["figures"] == {"marked": 0, "unmarked": 0}
+
+
 def test_a_model_that_is_right_on_some_and_wrong_on_others(evaluate, model, server):
     queries = {
         "How many?": "SELECT 'all' AS kind, count(id) AS n FROM stations",

@@ -124,3 +124,8 @@ def test_a_wrong_figure_seldom_passes_beside_many_rows():
     claims += [f"The average is {draw.randint(100, 900)} yuan." for _ in range(50)]
     claims += [f"That is {draw.randint(100, 999) / 10}% of them." for _ in range(50)]
     assert len([claim for claim in claims if not not_found(result, claim)]) <= 7
+
+
+def test_an_id_is_known_by_its_word_right_after_a_chinese_one():
+    assert not_found(STATIONS, "站点ID：47") == []
+    assert not_found(STATIONS, "站点ID：46") == ["46"]

@@ -105,6 +105,7 @@ def _figures(score: Score) -> Json:
     words = transcript.text.partition(MARK)[0]
     results = [jsontext.dumps(call.output) for call in transcript.calls]
     results += [jsontext.dumps(call.arguments) for call in transcript.calls]
+    results += [jsontext.dumps({"paging": call.paging}) for call in transcript.calls if call.paging]
     earlier, today = "\n".join(case.history), f"{datetime.now(UTC):%F}"
     unmarked = figures_not_found(results, MARKED.sub("", words), case.question, earlier, today)
     return {"marked": MARKED.findall(words), "unmarked": unmarked if results or case.tools else []}

@@ -16,6 +16,7 @@ class Call:
     arguments: Json
     output: Any = None  # its result, or {"error": …}
     ok: bool = False
+    paging: Json | None = None
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Transcript:
             self.calls.append(call)
         elif finished := self._running.pop(details["id"], None):
             finished.output, finished.ok = jsontext.loads(details["output"]), details["ok"]
+            finished.paging = details.get("paging")
 
 
 class Answerer(Protocol):

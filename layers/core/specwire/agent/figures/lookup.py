@@ -11,7 +11,9 @@ FEW_ROWS = 12
 
 _CHANCE_OF_A_CELL = 0.1
 _CHANCE_IN_ANOTHER_ROW = 0.03
-_ID_WORD = re.compile(r"(?i)(?:\bids?\b|\bnumber\b(?! of)|\bno\.|code|phone|号|编码|电话)\D{0,14}$")
+_ID_WORD = re.compile(
+    r"(?ai)(?:\bids?\b|\bnumber\b(?! of)|\bno\.|code|phone|号|编码|电话)\D{0,14}$"
+)
 _BEST_OF = re.compile(r"(?i)(?:最[^新近]|\b(?:most|(?!lat)\w+est)\b)[^.。]{0,40}[:：]\s*$")
 _TOP = re.compile(r"(?i)(?:\b(?:top|first|bottom)[ -]|[前后] ?)\**(\d{1,3})(?![\d%]|[.,]\d)")
 
