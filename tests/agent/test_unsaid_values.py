@@ -19,12 +19,13 @@ LOW = {
 
 @pytest.fixture
 def start(router, hydrogen_url):
-    def started(**settings):
+    def started(model=None, **settings):
         metrics = {"sites": {"description": "", "table": "stations", "value": "count(*)"}}
         database = DATABASE | {"tables": ["stations"], "metrics": metrics}
         return router(
             databases={"db": database | {"dimensions": {"city": CITY}} | settings},
             answers={"low": LOW},
+            model=model or {},
             chat={"timezone": "Asia/Shanghai"},
             secrets={"DATABASE_URL": hydrogen_url},
         )
@@ -41,9 +42,10 @@ def keys(answer):
     return [part.get("key", part["type"]) for part in parts]
 
 
-def test_a_call_with_another_city_does_not_run_and_the_model_is_told(start, model):
+@pytest.mark.parametrize("routing", [{}, {"routing": "two-pass"}])
+def test_a_call_with_another_city_does_not_run_and_the_model_is_told(start, model, routing):
     model.will(sites_in("Canton City"), sites_in("佛山"), "There are 2.")
-    answer = start().ask("How many in Foshan?")
+    answer = start(routing).ask("How many in Foshan?")
     told = model.bodies[1]["messages"][-1]["content"]
     assert "did not say 广州" in told and "The user said 佛山" in told
     assert [each.get("rows") for each in tool_results(model.bodies[2])] == [[{"sites": 2}]]
@@ -116,3 +118,29 @@ def test_a_made_up_number_for_a_saved_answer_is_questioned(start, model, kg, que
     start().ask(question)
     told = model.bodies[1]["messages"][-1]["content"]
     assert ("did not say kg = 0" in told and DATABASE["tool"] in told) == is_made_up
+
+
+def test_the_values_of_another_database_are_neither_questioned_nor_told(
+    router, model, hydrogen_url
+):
+    metrics = {"sites": {"description": "", "table": "stations", "value": "count(*)"}}
+    names = {"column": "stations.city", "synonyms": {"target": "Acme", "Peking": "北京"}}
+    own = DATABASE | {"metrics": metrics, "dimensions": {"city": CITY}}
+    closed = own | {"tool": "deals", "groups": ["board"], "dimensions": {"city": names}}
+    running = router(
+        databases={"db": own, "closed": closed},
+        access={"keys_secret": "KEYS", "keys": {"bo": {"groups": ["board"]}}},
+        secrets={"DATABASE_URL": hydrogen_url, "KEYS": '{"ann": "a", "bo": "b"}'},
+    )
+    model.will(sites_in("广州"), sites_in("广州"), "Some.")
+    running.ask("How many at the target?", key="a")
+    assert "did not say 广州" in str(model.bodies[1]) and "Acme" not in str(model.bodies)
+    model.will(sites_in("北京"), "Some.")
+    assert keys(running.ask("How many in the capital?", key="b")) == ["verified"]
+
+
+def test_a_value_that_a_query_only_labels_is_no_filter(start, model):
+    label = "CASE city WHEN '广州' THEN 'Canton City' ELSE 'Foshan' END"
+    model.will(call(DATABASE["tool"], sql=f"SELECT DISTINCT {label} FROM stations"), "Two.")
+    assert keys(start(sql_by="chat").ask("Where are we?")) == []
+    assert len(model.bodies) == 2

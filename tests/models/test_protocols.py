@@ -112,6 +112,18 @@ def test_the_prompt_only_grows_up_to_the_last_round(router, provider, protocol):
 
 
 @each_protocol
+def test_a_doubtful_call_is_asked_for_again(router, provider, server, protocol):
+    calls = [{"name": "getPost", "arguments": {"id": "$id"}}]
+    post = {"description": "A post.", "parameters": {"id": {"type": "integer"}}, "calls": calls}
+    replies = (Reply("", [("post", {"id": number})], THOUGHT) for number in (9, 1))
+    running = provider(protocol, *replies, "Night shifts.")
+    answer = router(model=running.settings, answers={"post": post}).ask("Post 1?")
+    assert answer.text.startswith("Night shifts.") and answer.failure is None
+    assert [request.target for request in server.requests] == ["/posts/1"]
+    assert ["did not say id = 9" in str(each) for each in running.bodies] == [False, True, False]
+
+
+@each_protocol
 def test_a_provider_that_ignores_tool_choice_still_gives_an_answer(router, provider, protocol):
     def stubborn(body):
         return (

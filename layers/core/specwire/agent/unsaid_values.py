@@ -4,7 +4,7 @@ Such a call gives true rows, which pass the figure check, and which answer anoth
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from specwire.agent.business_terms import tool_for
 from specwire.agent.prompts import not_said
@@ -23,14 +23,14 @@ class UnsaidValues:
     """For one turn. `said` are the texts that a value may come from, and the question is last."""
 
     def __init__(self, settings: Settings, tools: Mapping[str, Tool], said: Sequence[str]) -> None:
-        self._databases = settings.databases.values()
+        self._databases = settings.databases
         self._tools = tools
         self._said = said
         self.question = said[-1]
 
     def objection(self, calls: Sequence[ToolCall]) -> str | None:
         """What the model is told in place of their results. It may insist."""
-        question, known = self.question, self._known()
+        question, known = self.question, self._known(call.name for call in calls)
         used = [each for call in calls for each in self._used(call.name, call.arguments or {})]
         if values := never_named(values_among(used, known), known, self._said):
             return not_said(values, named_in(question, known), None, question)
@@ -43,9 +43,11 @@ class UnsaidValues:
 
     def behind(self, steps: Sequence[Step]) -> list[str]:
         """Those that the turn's data was filtered by, and that no earlier result gave either."""
-        known, found = self._known(), []
-        worked = [step for step in steps if step.result.error is None] if known else []
+        found = []
+        worked = [step for step in steps if step.result.error is None]
         for position, step in enumerate(worked):
+            if not (known := self._known([step.call.name])):
+                continue
             result, arguments = step.result, step.call.arguments or {}
             if result.verified:  # with a saved answer's defaults, and without the operator's SQL
                 arguments = result.verified["arguments"]
@@ -56,8 +58,13 @@ class UnsaidValues:
             found += never_named(never_named(used, known, self._said), known, earlier)
         return list(dict.fromkeys(found))
 
-    def _known(self) -> dict[str, list[str]]:
-        return {value: names for db in self._databases for value, names in db.known_values.items()}
+    def _known(self, called: Iterable[str]) -> dict[str, list[str]]:
+        """Only of the databases that these tools read. The caller may have no right to another."""
+        tools = self._tools
+        names = {each for n in called if n in tools for each in (n, *tools[n].inner_tools)}
+        sources = {tools[name].source for name in names & tools.keys()}
+        read = (db for name, db in self._databases.items() if f"databases.{name}" in sources)
+        return {value: words for db in read for value, words in db.known_values.items()}
 
     def _used(self, name: str, arguments: Json) -> Iterator[str]:
         """An API's arguments have words of their own, and the user reads a write's."""

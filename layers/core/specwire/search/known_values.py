@@ -7,7 +7,7 @@ from specwire.search.terms import terms
 
 KnownValues = Mapping[str, Sequence[str]]  # each stored value, with all of its names
 
-_SQL_STRING = re.compile(r"'%?((?:[^']|'')*?)%?'(?!')")
+_SQL_STRING = re.compile(r"(?i)(\b(?:when|then|else)\s*)?'%?((?:[^']|'')*?)%?'(?!')")
 
 
 def values_among(strings: Iterable[str], known: KnownValues) -> list[str]:
@@ -17,7 +17,8 @@ def values_among(strings: Iterable[str], known: KnownValues) -> list[str]:
 
 
 def strings_in_sql(sql: str) -> list[str]:
-    return [each.replace("''", "'") for each in _SQL_STRING.findall(sql)]
+    """Not those that a CASE only translates, as in `WHEN '重卡' THEN 'truck'`."""
+    return [each.replace("''", "'") for label, each in _SQL_STRING.findall(sql) if not label]
 
 
 def named_in(text: str, known: KnownValues) -> list[str]:
