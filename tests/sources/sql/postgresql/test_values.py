@@ -213,7 +213,7 @@ async def test_under_identity_only_the_callers_present_rows_are_shown(connect, p
 def test_the_filters_of_a_query(condition, found):
     filters = filters_of(list(tokenize(f"SELECT 'label' FROM t WHERE {condition}")))
 
-    assert [tuple(vars(each).values()) for each in filters] == found
+    assert [tuple(vars(each).values())[:-1] for each in filters] == found
 
 
 @pytest.mark.parametrize(
@@ -259,6 +259,13 @@ async def test_code_puts_the_stored_value_in_place_of_a_synonym(connect, hydroge
     [
         ("SELECT count(*) FROM stations s WHERE s.city IN ('上海', 'Foshan')", 5),
         ("SELECT count(*) FROM (SELECT 'Foshan' AS city) x WHERE x.city = 'Foshan'", 1),
+        (
+            "SELECT count(*) FROM stations s, (SELECT initcap('foshan') AS city) x"
+            " WHERE s.city = 'Foshan' AND x.city = 'Foshan'",
+            2,
+        ),
+        ("SELECT count(*) FROM stations WHERE city <> 'Foshan' AND city = '佛山'", 0),
+        ("SELECT count(*) FROM stations WHERE city NOT IN ('Foshan') AND city = '佛山'", 0),
     ],
 )
 async def test_a_synonym_is_replaced_beside_other_values_and_only_in_its_table(

@@ -21,7 +21,7 @@ from specwire.settings import DatabaseSettings
 from specwire.sources.sql.checked import run_checked
 from specwire.sources.sql.column_advice import column_advice
 from specwire.sources.sql.database import Database
-from specwire.sources.sql.dialect import UNSTORABLE
+from specwire.sources.sql.dialect import MAX_SQL_CHARS, UNSTORABLE
 from specwire.sources.sql.errors import FAILURES, NoTablesError, QueryError, explain
 from specwire.sources.sql.extraction import find_assumption, find_question, find_sql, without_fence
 from specwire.sources.sql.prompt import SqlAttempts
@@ -223,7 +223,7 @@ class DatabaseTool:
     async def _run(self, sql: str, context: RequestContext) -> tuple[ToolResult, list[str]]:
         """The result, and if it found nothing, sentences on the strings that are not stored."""
         dimensions = self._settings.dimensions.values()
-        if any(each.synonyms for each in dimensions):
+        if len(sql) <= MAX_SQL_CHARS and any(each.synonyms for each in dimensions):
             from specwire.sources.sql.values.filters import with_synonyms
 
             sql = with_synonyms(sql, dimensions, self._database.dialect)

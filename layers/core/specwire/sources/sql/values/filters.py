@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise, product
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from specwire.settings.metrics import DimensionSettings
 from specwire.sources.sql.dialect import Dialect, Token
@@ -29,6 +29,7 @@ class Filter:
     wrappers: tuple[str, ...]  # the functions around the column, from the inside out
     operator: str
     text: str
+    start: int = field(compare=False)  # of the string, in the query
 
     @property
     def words(self) -> str:
@@ -49,13 +50,13 @@ class Filter:
 
 def filters_of(tokens: Sequence[Token]) -> Iterator[Filter]:
     padded = [*[_NOTHING] * 8, *_with_strings_folded(tokens), *[_NOTHING] * 4]
+    before = 0  # the last token that is no part of a list of constants
     for position, token in enumerate(padded):
+        if token.text not in _OF_A_LIST and token.kind != "literal":
+            before = position
         string = _PLAIN_STRING.fullmatch(token.text)
         if not string or padded[position + 1].text == "||":
             continue
-        text, before = string[1].replace("''", "'"), position - 1
-        while padded[before].text in _OF_A_LIST or padded[before].kind == "literal":
-            before -= 1
         if operator := _OPERATORS.get(padded[before].text):
             column = _column_ending_at(padded, before - 1)
         elif (operator := padded[position + 1].text) == "=":
@@ -65,7 +66,7 @@ def filters_of(tokens: Sequence[Token]) -> Iterator[Filter]:
         else:
             continue
         if column:
-            yield Filter(*column, operator, text)
+            yield Filter(*column, operator, string[1].replace("''", "'"), token.start)
 
 
 def literals_of(parameters: Mapping[str, object], dialect: Dialect) -> dict[str, list[str]]:
@@ -87,17 +88,20 @@ def spelled_out(sql: str, literals: Mapping[str, list[str]], dialect: Dialect) -
 
 def with_synonyms(sql: str, dimensions: Iterable[DimensionSettings], dialect: Dialect) -> str:
     """With the stored value in place of each synonym that a dimension's column is compared with."""
-    tokens, stored = list(dialect.tokenize(sql)), {}
-    for each, dimension in product(filters_of(tokens), dimensions):
+    tokens, stored, replaced = list(dialect.tokenize(sql)), {}, set()
+    filters = list(filters_of(list(_without_negations(tokens))))
+    for dimension in dimensions:
         *_, table, column = dimension.column.split(".")
-        is_its_table = any(token.name == table for token in tokens) and table_called(
-            each.qualifier or table, table, tokens
-        )
-        for word, value in dimension.synonyms.items() if is_its_table else ():
-            if (column.lower(), word.lower()) == (each.column.lower(), each.text.lower()):
+        synonyms = {word.lower(): value for word, value in dimension.synonyms.items()}
+        for each in filters if any(token.name == table for token in tokens) else ():
+            value = each.column.lower() == column.lower() and synonyms.get(each.text.lower())
+            if value and table_called(each.qualifier or table, table, tokens):
                 stored[dialect.literal(each.text)] = dialect.literal(each.compared_as(value))
+                replaced.add(each.start)
+    # Another column may store the very word.
+    kept = {each.start for each in filters} - replaced
     for token in reversed(tokens):
-        if token.text in stored:
+        if token.text in stored and token.start not in kept:
             sql = sql[: token.start] + stored[token.text] + sql[token.end :]
     return sql
 
@@ -121,6 +125,13 @@ def table_called(qualifier: str, table: str, tokens: Sequence[Token]) -> bool:
     """Whether the qualifier is the table's name or an alias of it."""
     names = [token.name for token in tokens if token.text != "as"]
     return qualifier == table or (table, qualifier) in pairwise(names)
+
+
+def _without_negations(tokens: Sequence[Token]) -> Iterator[Token]:
+    """`<>` with a word that is not stored leaves out nothing, and no empty result shows it."""
+    for token in tokens:
+        if token.text != "not":
+            yield replace(token, text="=") if token.text in ("<>", "!=") else token
 
 
 def _with_strings_folded(tokens: Sequence[Token]) -> list[Token]:
