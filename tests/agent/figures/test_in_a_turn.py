@@ -250,6 +250,13 @@ def test_a_figure_after_a_failed_call_brings_a_request_to_correct_the_call(shop,
     assert "That call failed" in told and told.endswith("Sales of Leeds?")
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_wrong_figure_is_not_blamed_on_a_failed_call_beside_one_that_worked(shop, model, order):
+    model.will(Say(calls=[("listPosts", {}), ("getPost", {"id": "x"})][::order]), WRONG, RIGHT)
+    assert shop().ask("Sales?").text.startswith(RIGHT)
+    assert "Write that sentence again" in model.bodies[2]["messages"][-1]["content"]
+
+
 def test_an_answer_with_no_call_to_a_question_with_a_business_term_is_asked_for_one(shop, model):
     router = shop(databases={"hydrogen": DEFINED})
     model.will("Leeds has the most.", call("listPosts"), "Leeds has 854,539.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import takewhile
 from typing import Any
 
 from specwire.agent.business_terms import tool_for
@@ -41,6 +42,7 @@ MARKED = re.compile(
         for language in ("en", "zh")
     )
 )
+_ERROR = re.compile(r'\{"error":"[^"]')  # an API's good result may start with "error": null
 _OPINION = re.compile(r"(?i)confidence|rank|index|position")  # a JSON answer's own numbers
 
 
@@ -94,8 +96,8 @@ class TurnCheck:
         report.mended_figures, report.unsupported_figures = self.gate.mended, self.gate.marked
         if not stopped:
             return None
-        last = request.messages[-1]
-        if isinstance(last, ToolMessage) and last.text.startswith('{"error"'):
+        last_round = [*takewhile(lambda m: isinstance(m, ToolMessage), reversed(request.messages))]
+        if last_round and all(_ERROR.match(each.text) for each in last_round):
             return call_failed(stopped[1], self._question)
         if not (self._evidence.lists or self._tables):
             asked = (each.text for each in request.messages if isinstance(each, UserMessage))
