@@ -31,3 +31,9 @@ async def test_a_column_of_mixed_units_has_a_notice_and_no_unit(tables, sql, is_
 
     assert any("$ and €" in each for each in result.notices) == is_told
     assert [each.unit for each in result.table.columns] == units
+
+
+async def test_a_query_that_cannot_be_followed_is_not_quoted_in_the_log(tables, caplog):
+    sql = "WITH a AS (UNPIVOT t1 ON usd) FROM a"
+    assert (await tables(*TABLES).call("query_results", sql=sql)).error is None
+    assert "PIVOT" not in caplog.text

@@ -1,5 +1,6 @@
 """Finds amounts in different units that a query brings into one column, as a UNION or a sum can."""
 
+import logging
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,8 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 
 from specwire.core.calls import ToolResult
 from specwire.core.tables import ResultTable
+
+logging.getLogger("sqlglot").setLevel(logging.ERROR)  # its warnings quote the query
 
 _NOTICE = (
     "This query mixes amounts in {units}, so a total or a ranking across them is wrong. Give each"
@@ -58,7 +61,13 @@ def _of_each_column(sql: str, tables: Mapping[str, ResultTable]) -> Iterator[set
 
     with suppress(SqlglotError, RecursionError):
         tree = sqlglot.parse_one(sql, read="duckdb")
-        tree = qualify(tree, dialect="duckdb", schema=schema, validate_qualify_columns=False)
+        tree = qualify(
+            tree,
+            dialect="duckdb",
+            schema=schema,
+            expand_alias_refs=False,  # each alias that uses the one before twice doubles the work
+            validate_qualify_columns=False,
+        )
         for scope in traverse_scope(tree):
             if isinstance(query := scope.expression, exp.Select):
                 known[id(query)] = [(c.alias_or_name, of_value(c, scope)) for c in query.selects]
