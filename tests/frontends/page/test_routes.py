@@ -3,9 +3,11 @@
 import json
 import logging
 import re
+from base64 import b64encode
 
 import pytest
 
+from tests.sources.sql.engines import PostgresServer
 from tests.support.http import json_response
 from tests.support.model import call
 from tests.support.router import DATABASE, NEW_POST, POST, assistant, user
@@ -19,6 +21,14 @@ def turn(running, question, headers=None, earlier=()):
     messages = [*earlier, user(question)]
     response = running.http.post("/page/turn", json={"messages": messages}, headers=headers)
     return [json.loads(line[6:]) for line in response.text.split("\n") if line[:6] == "data: "]
+
+
+def nodes_of(events):
+    nodes = []
+    for event in events:
+        if event["type"] == "text":
+            nodes[event["keep"] :] = event["nodes"]
+    return nodes
 
 
 def policy(running):
@@ -75,11 +85,26 @@ def test_a_mask_is_known_from_the_question_and_from_an_earlier_turn(router, mode
     server.handler = lambda request: json_response([POST | {"title": "北京**公司"}])
     model.will(call("listPosts"), "有。", answer := "是北京**公司，不是上海**公司或北京**公园。")
     turn(running, "有吗？")
-    nodes = []
-    for event in turn(running, "是上海**公司吗？", earlier=[user("有吗？"), assistant("有。")]):
-        if event["type"] == "text":
-            nodes[event["keep"] :] = event["nodes"]
-    assert nodes == [["p"], answer, None]
+    events = turn(running, "是上海**公司吗？", earlier=[user("有吗？"), assistant("有。")])
+    assert nodes_of(events) == [["p"], answer, None]
+
+
+def test_a_mask_is_known_from_an_attached_file(router, model):
+    data = b64encode("name,city\n北京**公司,a\n上海**公司,b\n".encode()).decode()
+    file = {"type": "file", "file": {"filename": "a.csv", "file_data": data}}
+    model.will(answer := "是北京**公司和上海**公司。")
+    events = turn(router(), [{"type": "text", "text": "有哪些？"}, file])
+    assert nodes_of(events) == [["p"], answer, None]
+
+
+def test_a_mask_is_known_from_the_stored_values_of_a_schema(router, model, request):
+    url = PostgresServer(request).url_with(
+        "CREATE TABLE firms (name text); INSERT INTO firms VALUES ('北京**公司'), ('上海**公司')"
+    )
+    database = DATABASE | {"tables": ["firms"], "values": ["firms.name"], "sql_by": "chat"}
+    model.will(answer := "是北京**公司和上海**公司。")
+    events = turn(router(databases={"db": database}, secrets={"DATABASE_URL": url}), "有哪些？")
+    assert nodes_of(events) == [["p"], answer, None]
 
 
 @pytest.mark.parametrize("writes", ["confirm", "allow"])

@@ -37,9 +37,10 @@ from specwire.core.errors import (
     SpecwireError,
     StoreError,
 )
+from specwire.core.jsontext import strings_in
 from specwire.core.tools import source_notes
 from specwire.data.uploads.upload import Uploads
-from specwire.models.messages import Message, UserMessage
+from specwire.models.messages import Message, ToolMessage, UserMessage
 from specwire.models.metering import Meter
 from specwire.settings import Settings
 from specwire.tools.answers.questions import answer_to
@@ -154,6 +155,9 @@ class TurnRun:
         loop.messages = with_schemas(prompt, schemas)
         if self._dialogue.approval:
             loop.add_approval(self._dialogue.approval)
+        # Not the system's or the model's own words, whose asterisks are emphasis.
+        data = [each.text for each in loop.messages if isinstance(each, UserMessage | ToolMessage)]
+        turn.on_data("\n".join([*data, *strings_in([each.result for each in schemas.values()])]))
         selector.shortlist_for(turn.history.questions)
         writes = await loop.run()
         has_answered = not questions.has_asked or recorder.text(with_routers=False)

@@ -118,8 +118,9 @@ class Bot:
         if uploads is None:
             return
         deadline = self.deadline and self.deadline - _POSTING_SECONDS
-        turn = Turn(history, caller, self.request_id, deadline, uploads=uploads)
-        reply = Reply(self.channel, place, self._language, Masks(self.assistant, turn))
+        masks = Masks()
+        turn = Turn(history, caller, self.request_id, deadline, uploads=uploads, on_data=masks.read)
+        reply = Reply(self.channel, place, self._language, masks)
         async with reply.growing():
             self.report = await self.assistant.answer(turn, reply.emit)
         try:

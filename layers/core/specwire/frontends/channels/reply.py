@@ -41,7 +41,7 @@ class Reply:
         return [each.part for each in self._sections if isinstance(each, RouterText)]
 
     async def emit(self, event: Event) -> None:
-        await self._masks.note(event)
+        self._masks.note(event)
         if isinstance(event, RouterText):
             self._sections.append(event)
         elif not isinstance(event, TextDelta):

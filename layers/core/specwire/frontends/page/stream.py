@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 
 from starlette.responses import Response
@@ -41,13 +42,13 @@ class PageStream(Response):
             }
         )
         self._answer = answer
-        self._turn = turn
+        self._masks = Masks()
+        self._turn = replace(turn, on_data=self._masks.read)
         self._show_tools = assistant.settings.chat.show_tools
         self._timezone = assistant.settings.chat.timezone
         self._tools = {tool.name: tool for tool in assistant.tools.list(turn.caller)}
         context = CallContext(turn.caller, turn.request_id, deadline=0)
         self._export = partial(assistant.tools.export, context=context)
-        self._masks = Masks(assistant, turn)
         self._prose = Prose(self._masks.found)
         self._events: list[Event] = []
         self._due = asyncio.Event()
@@ -76,7 +77,7 @@ class PageStream(Response):
         await write(b"".join(map(_encoded, closing)), more=False)
 
     async def _emit(self, event: Event) -> None:
-        await self._masks.note(event)
+        self._masks.note(event)
         self._events.append(event)
         self._due.set()
 
