@@ -127,6 +127,14 @@ def test_calls_over_theper_page_are_counted_in_the_users_language(note):
     assert "20 次调用未执行" in note(together(*[RECORD] * 40), question="有多少？")
 
 
+def test_one_page_is_explained_in_the_users_language(note):
+    assert note(PAGE_ONE, question="有多少？").endswith(
+        "缺少部分行：只读取了一页，整个列表共 30 条。"
+    )
+    assert note(PAGE_ONE).endswith(f"{ONE_PAGE} of a list of 30.")
+    assert "403" in note(ALL_PAGES, handler=api(100, broken_page=7), question="有多少？")
+
+
 def test_a_long_list_is_previewed_and_a_query_reads_the_rest(note, model):
     posts = [POST | {"id": number, "body": "x" * 100} for number in range(100)]
 

@@ -38,7 +38,7 @@ def caveat(
     for gap, count in found.items():
         facts = _plain(", ".join(filter(None, [gap.tool * settings.show_tools, gap.status])))
         details = facts and (f"（{facts}）" if language == "zh" else f" ({facts})")
-        values = {"details": details, "count": count, "cause": _plain(gap.cause)}
+        values = {"details": details, "count": count, "cause": _cause(gap, language)}
         text = phrase(language, f"gap_{gap.kind}", **values)
         causes.setdefault((gap.kind, gap.tool), text)
     sentences = list(dict.fromkeys(causes.values()))[:_MOST_CAUSES]
@@ -64,6 +64,12 @@ def tied_rows_left_out(steps: Sequence[Step]) -> int:
 
 def _notice(key: str, sentences: list[str]) -> Json:
     return {"type": "notice", "key": key, "text": " ".join(sentences).replace("。 ", "。")}
+
+
+def _cause(gap: Gap, language: str) -> str:
+    if not gap.is_one_page:
+        return _plain(gap.cause)
+    return phrase(language, "one_page" if gap.total is None else "one_page_of", total=gap.total)
 
 
 def _plain(text: str) -> str:

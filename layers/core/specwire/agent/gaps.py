@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from specwire.core.calls import ToolResult
-from specwire.core.sql_tool import is_schema, question_in
-from specwire.core.tools import SEARCH_TOOL, Json
+from specwire.core.sql_tool import SQL, is_schema, question_in
+from specwire.core.tools import ALL_PAGES, SEARCH_TOOL, Json
 from specwire.tools.context import Step
 from specwire.tools.table_tools import CHART, EXPORT, QUERY
 from specwire.tools.workspace import Workspace
@@ -34,6 +34,8 @@ class Gap:
     tool: str
     cause: str = ""  # why a table is incomplete, as a clause
     status: str = ""  # of a failed request
+    is_one_page: bool = False  # the commonest cause, which the router words itself
+    total: int | None = None  # of that page's list
 
 
 def is_for_data(step: Step) -> bool:
@@ -69,7 +71,9 @@ class Gaps:
             is_paged = any(step.table in pages or pages == inputs for pages in paged)
             if (reason := _why_incomplete(step.result)) is not None and not is_paged:
                 if not any(self._replaces(each, step) for each in others):
-                    yield Gap("incomplete", ", ".join(sorted(self._sources(step))), reason)
+                    tools = ", ".join(sorted(self._sources(step)))
+                    is_page, total = _is_one_page(step), step.result.paging.get("total")
+                    yield Gap("incomplete", tools, reason, is_one_page=is_page, total=total)
             elif self._is_cut(step) and not any(self._reads_on(each, step) for each in others):
                 yield Gap("unseen", step.call.name)
 
@@ -173,6 +177,13 @@ def _why_incomplete(result: ToolResult) -> str | None:
     if result.table is not None and result.table.incomplete:
         return result.table.incomplete
     return "it is only one page" if result.paging.get("has_more") else None
+
+
+def _is_one_page(step: Step) -> bool:
+    """A query, or a reading of all pages, that leaves more rows has a cause of its own."""
+    value = step.result.result
+    has_own_cause = (isinstance(value, dict) and SQL in value) or _arguments(step).get(ALL_PAGES)
+    return bool(step.result.paging.get("has_more")) and not has_own_cause
 
 
 def _read_from(step: Step) -> set[str]:

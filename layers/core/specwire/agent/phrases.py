@@ -105,6 +105,11 @@ _PHRASES = {
         "Note: only a part of the data was read, so lists and totals above may be incomplete.",
         "提示：只读取了部分数据，以上列表和合计可能不完整。",
     ),
+    "one_page": ("it is only one page", "只读取了一页"),
+    "one_page_of": (
+        "it is only one page of a list of {total:,}",
+        "只读取了一页，整个列表共 {total:,} 条",
+    ),
     # The cause of a gap in the data. These keys end in its kind.
     "gap_incomplete": (
         "Rows are missing{details}, because {cause}.",

@@ -9,6 +9,7 @@ Json = dict[str, Any]
 
 # The router's own tool, offered when there are too many to show. No other may take its name.
 SEARCH_TOOL = "search_tools"
+ALL_PAGES = "all_pages"  # the argument that every read of an API takes
 RETURNS = "\nReturns: "  # starts the last line of a read's description, which names its fields
 
 

@@ -7,7 +7,6 @@ from specwire.core.tools import Json
 Schema = Json | bool  # JSON Schema 2020-12, whose every $ref is "#/$defs/NAME"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
-ALL_PAGES = "all_pages"  # the argument that every read takes
 
 
 class ParameterSpec(TypedDict):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from urllib.parse import urlsplit
 
-from specwire.core.tools import Json, Tool, terms_in
+from specwire.core.tools import ALL_PAGES, Json, Tool, terms_in
 from specwire.settings.apis import ApiSettings
 from specwire.settings.file import read_certificates
 from specwire.sources.openapi.compiler import swagger
@@ -45,7 +45,7 @@ from specwire.sources.openapi.compiler.schemas import Schemas
 from specwire.sources.openapi.compiler.security import Security
 from specwire.sources.openapi.compiler.selection import OperationSelector, no_match_error
 from specwire.sources.openapi.compiler.simplifier import MAX_TOOL_BYTES, model_parameters
-from specwire.sources.openapi.plan import ALL_PAGES, Plan, SuccessRule
+from specwire.sources.openapi.plan import Plan, SuccessRule
 
 
 class Planner:

@@ -10,8 +10,8 @@ from specwire.core.calls import ToolRequest, ToolResult
 from specwire.core.errors import SpecwireError, ToolError
 from specwire.core.redaction import Redactor
 from specwire.core.secrets import Secrets
-from specwire.core.tools import Json
-from specwire.sources.openapi.plan import ALL_PAGES, Plan, missing_base_url_message
+from specwire.core.tools import ALL_PAGES, Json
+from specwire.sources.openapi.plan import Plan, missing_base_url_message
 from specwire.sources.openapi.runtime.arguments import ArgumentChecker, pop_flag
 from specwire.sources.openapi.runtime.credentials import (
     ApiSession,

@@ -6,9 +6,9 @@ from typing import Any
 from specwire.core import jsontext
 from specwire.core.calls import ToolResult
 from specwire.core.tables import MAX_TABLE_ROWS, ResultTable
-from specwire.core.tools import Json
+from specwire.core.tools import ALL_PAGES, Json
 from specwire.core.truncation import within_budget
-from specwire.sources.openapi.plan import ALL_PAGES, Plan
+from specwire.sources.openapi.plan import Plan
 from specwire.sources.openapi.runtime.paging.columns import declared_columns
 from specwire.sources.openapi.runtime.paging.extent import Extent, extent_of
 from specwire.sources.openapi.runtime.paging.pages import Page
