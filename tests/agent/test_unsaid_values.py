@@ -98,6 +98,12 @@ def test_the_sql_step_is_asked_once_to_keep_to_the_question(start, model, second
     assert keys(answer) == notices
 
 
+def test_a_schema_is_not_yet_data(start, model):
+    model.will(call(DATABASE["tool"], schema_for="stations"), sites_in("广州"), "Some.")
+    start(sql_by="chat").ask("How many in Shenzhen?")
+    assert "did not say 广州" in model.bodies[2]["messages"][-1]["content"]
+
+
 def test_sql_that_the_chat_model_writes_is_checked_too(start, model):
     query = call(DATABASE["tool"], sql=f"{COUNT} WHERE city LIKE '%广州%'")
     model.will(query, query, "There is 1.")

@@ -238,9 +238,13 @@ def test_a_figure_after_a_claim_of_data_is_stopped_and_looked_up(shop, model, cl
 def test_a_figure_before_a_claim_of_data_is_disowned_and_looked_up(shop, model):
     claim = "It is 1,200 kg, which is a lot, according to our live data."
     model.will(claim, call("listPosts"), "Leeds took 854,539.")
-    first, note, answer = shop().ask("How much?").text.split("\n\n")
+    router = shop()
+    whole = router.ask("How much?")
+    first, note, answer = whole.text.split("\n\n")
     assert (first, answer) == (claim, "Leeds took 854,539.")
     assert "does not come from your data" in note
+    router.ask("How much?", assistant(whole.content), "Thanks")
+    assert note in str(model.bodies[-1]["messages"])
 
 
 def test_a_figure_after_a_failed_call_brings_a_request_to_correct_the_call(shop, model):

@@ -50,8 +50,8 @@ class TurnCalls:
         return {step.call.name for step in self._session.steps}
 
     @property
-    def has_worked(self) -> bool:
-        return any(step.result.error is None for step in self._session.steps)
+    def has_data(self) -> bool:
+        return any(s.result.error is None and is_for_data(s) for s in self._session.steps)
 
     def caveat(self) -> Json | None:
         """The notice that must follow the model's answer, if any."""

@@ -32,8 +32,10 @@ KEEP_SECONDS = 5
 RECENT_MESSAGES = 7
 RECENT_CHARS = 1500
 
-# A model that is shown these lines writes their words under its own answers.
-_NOTES = re.compile(f"\n\n{MARK}(?:Note: |提示：).*")
+# A model that is shown these lines writes their words under its own answers. But only one of
+# them shows that the figures before it were invented.
+_DISOWNING = "|".join(phrase(each, "not_read") for each in ("en", "zh"))
+_NOTES = re.compile(f"\n\n{MARK}(?!{_DISOWNING})(?:Note: |提示：).*")
 _VERIFIED = re.compile(
     "|".join(f"\n\n(?:{MARK})?{phrase(each, 'verified', used='.*')}" for each in ("en", "zh"))
 )

@@ -70,7 +70,7 @@ class AgentLoop:
         follows_approval = self.messages[-1].text == AFTER_APPROVAL
         for number in range(self._max_rounds):
             response = await (self._ask(ANSWER_TEMPERATURE) if number else self._route())
-            if not (follows_approval or self._calls.has_worked):
+            if not (follows_approval or self._calls.has_data):
                 response = await self._reconsidered(response)
             if not response.message.tool_calls:
                 if not response.message.text:
