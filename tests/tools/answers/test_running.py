@@ -73,14 +73,16 @@ def test_a_value_is_never_read_as_sql(with_database, city):
 
 
 @pytest.mark.parametrize(("city", "is_verified"), [("上海市", False), ("上海", True), (None, True)])
+@pytest.mark.parametrize("values", [True, False, ["stations.name"]])
 def test_a_zero_for_a_value_that_is_not_stored_is_not_verified(
-    with_database, model, city, is_verified
+    with_database, model, city, is_verified, values
 ):
     count = from_database("SELECT count(*) AS n FROM stations WHERE city = $city AND id < 0")
     answer = saved(count, city={"type": "string", "default": "York"})
     model.will(call("it", city=city), "None.")
-    assert ("Verified" in with_database(answer, values=True).ask("How many?").text) == is_verified
-    assert is_verified or "'上海'" in str(tool_results(model.bodies[-1])[0]["notices"])
+    assert ("Verified" in with_database(answer, values=values).ask("How many?").text) == is_verified
+    notices = str(tool_results(model.bodies[-1])[0]["notices"])
+    assert is_verified or ("'上海'" in notices) == (values is True)
 
 
 def test_dates_and_lists_reach_the_database_and_the_query_with_their_types(with_database):

@@ -207,13 +207,16 @@ class DatabaseTool:
     async def _run_bound(self, sql: str, parameters: Json, context: RequestContext) -> ToolResult:
         """A misspelt value must not pass for a true zero."""
         result = await run_checked(self._database, sql, context, parameters)
-        if not (self._settings.values and _found_nothing(result.result, sql)):
+        if not _found_nothing(result.result, sql):
             return result
         from specwire.sources.sql.values.filters import literals_of, spelled_out
 
         dialect = self._database.dialect
         literals = literals_of(parameters, dialect)
-        hints = await self._writer.unmatched_values(spelled_out(sql, literals, dialect), context)
+        if not any(literals.values()):
+            return result
+        spelled = spelled_out(sql, literals, dialect)
+        hints = await self._writer.unmatched_values(spelled, context, in_any_column=True)
         names = [n for n in literals if any(each in " ".join(hints) for each in literals[n])]
         if not names:
             return result

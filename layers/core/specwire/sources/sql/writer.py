@@ -44,12 +44,13 @@ class QueryWriter:
         tables = prompt.tables_for(attempts)
         return prompt.description(attempts, tables, await self._values(attempts, tables, context))
 
-    async def unmatched_values(self, sql: str, context: RequestContext) -> list[str]:
+    async def unmatched_values(
+        self, sql: str, context: RequestContext, *, in_any_column: bool = False
+    ) -> list[str]:
         """Sentences on the query's strings that match no stored value."""
-        if self._lookup is None:
-            return []
+        lookup = self._lookup or _open_lookup(self._database)
         prompt = self._prompt or await self._current_prompt(context)
-        return await self._lookup.unmatched(sql, prompt.tables, context)
+        return await lookup.unmatched(sql, prompt.tables, context, in_any_column=in_any_column)
 
     async def date_ranges(self, sql: str, context: RequestContext) -> str:
         """A sentence on the range of each date column that the query names."""

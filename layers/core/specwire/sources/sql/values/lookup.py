@@ -109,14 +109,18 @@ class ValueLookup:
         return _RANGES_READ.format(ranges="; ".join(ranges)) if ranges else ""
 
     async def unmatched(
-        self, sql: str, tables: Sequence[Table], context: RequestContext
+        self, sql: str, tables: Sequence[Table], context: RequestContext, *, in_any_column: bool
     ) -> list[str]:
-        """For each string of the query that matches no stored value, that and the nearest ones."""
+        """For each string of the query that matches no stored value, that and the nearest ones.
+
+        Of a column that `values` does not allow, no value is read or shown.
+        """
         tokens = list(self._dialect.tokenize(sql))
         names = {token.name for token in tokens}
         tables = [table for table in tables if table.name in names]
         columns = self._columns(tables)
-        compared = {each: _compared(each, tables, columns, tokens) for each in filters_of(tokens)}
+        tested = self._columns(tables, allowed=["*.*"]) if in_any_column else columns
+        compared = {each: _compared(each, tables, tested, tokens) for each in filters_of(tokens)}
         filters = [each for each in compared if compared[each]]
         if not filters:
             return []
@@ -131,22 +135,14 @@ class ValueLookup:
             if not missing:
                 return []
             # The compared columns first, since the time may not be enough for all.
-            own = [column for each in missing for column in compared[each]]
-            known = {**await self._read(own, context, deadline)}
+            own = {each: [c for c in compared[each] if c in columns] for each in missing}
+            known = {**await self._read([*chain(*own.values())], context, deadline)}
             known |= await self._read([c for c in columns if c not in known], context, deadline)
             async with self._store.reader(columns, context, deadline) as reader:
-                hints = [
-                    _hint(
-                        each,
-                        compared[each],
-                        await _nearest(reader, each, compared[each], known),
-                        states[each],
-                    )
-                    for each in missing
-                ]
+                near = {each: await _nearest(reader, each, own[each], known) for each in missing}
         except FAILURES:
             return []
-        return list(filter(None, hints))
+        return list(filter(None, (_hint(f, compared[f], near[f], states[f]) for f in missing)))
 
     async def _is_stored(
         self, reader: ValueReader, each: Filter, columns: list[ShownColumn]
@@ -169,7 +165,10 @@ class ValueLookup:
         return [f"{each.name}: {' to '.join(v.some(2))}" for each, v in known.items() if v.count]
 
     def _columns(
-        self, tables: Iterable[Table], is_wanted: Callable[[TableColumn], bool] = _is_text
+        self,
+        tables: Iterable[Table],
+        is_wanted: Callable[[TableColumn], bool] = _is_text,
+        allowed: Sequence[str] = (),
     ) -> list[ShownColumn]:
         return [
             ShownColumn(
@@ -182,7 +181,7 @@ class ValueLookup:
             for column in table.columns
             if is_wanted(column)
             and column.name not in table.masked  # values are read past the guard
-            and matches_column(self._allowed, table.schema, table.name, column.name)
+            and matches_column(allowed or self._allowed, table.schema, table.name, column.name)
         ]
 
     def _read_deadline(self, context: RequestContext) -> float:
