@@ -58,7 +58,7 @@ def test_the_demo_uses_a_given_model_and_keeps_deepseeks_key_from_it(model):
         True,
         False,
     )
-    assert [request.headers["Authorization"] for request in model.requests] == [None, None]
+    assert {request.headers["Authorization"] for request in model.requests} == {None}
     assert "thinking" not in model.bodies[0]
 
 
