@@ -68,7 +68,9 @@ parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASUREME
 parser.add_argument(
     "--beside", metavar="COMMIT", type=commit_id, help=f"compare with it: {', '.join(COMPARISONS)}"
 )
-parser.add_argument("--publish", action="store_true", help="write the rows to docs/performance.md")
+parser.add_argument(
+    "--publish", action="store_true", help="write the rows to benchmarks/figures.md"
+)
 given = parser.parse_args()
 names = list(dict.fromkeys(given.names or (COMPARISONS if given.beside else MEASUREMENTS)))
 for name in names:
@@ -96,4 +98,5 @@ with ExitStack() as running:
 print(report.tables(rows))
 if given.publish:
     is_partial = not MEASUREMENTS.keys() <= set(names)
-    report.publish(ROOT / "docs/performance.md", published, keeps_others=is_partial)
+    page, chart = ROOT / "benchmarks/figures.md", ROOT / "docs/performance.svg"
+    report.publish(page, chart, published, keeps_others=is_partial)

@@ -16,7 +16,7 @@ _RATIOS_HEAD = """\
 |---|---|--:|--:|--:|--:|---|"""
 _FACTS_HEAD = "| | | |\n|---|---|---|"
 _FIGURES = re.compile(r"(?<=<!-- figures -->\n).*(?=<!-- end -->)", re.DOTALL)
-_ROW, _LEFT, _UNIT = 40, 20, 300
+_ROW, _LEFT, _LONGEST_BAR = 40, 20, 630
 
 
 def tables(rows: list[str]) -> str:
@@ -34,14 +34,14 @@ def tables(rows: list[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def publish(page: Path, rows: list[str], *, keeps_others: bool) -> None:
+def publish(page: Path, chart: Path, rows: list[str], *, keeps_others: bool) -> None:
     """Writes the rows into the page, each in the place of the one for the same work."""
     text = page.read_text()
     old = _FIGURES.search(text)[0].replace(_RATIOS_HEAD, "").replace(_FACTS_HEAD, "")
     kept = [line for line in old.splitlines() if keeps_others and line.startswith("|")]
     rows = list({_subject(each): each for each in [*kept, *rows]}.values())
     page.write_text(_FIGURES.sub(lambda _: tables(rows), text))
-    page.with_suffix(".svg").write_text(_chart(list(filter(_is_ratio, rows))))
+    chart.write_text(_chart(list(filter(_is_ratio, rows))))
 
 
 def row(figure: Ratio | Fact) -> str:
@@ -71,12 +71,14 @@ def _subject(row: str) -> tuple[str, ...]:
 
 
 def _chart(ratios: list[str]) -> str:
-    height, one = _ROW * len(ratios) + 50, _LEFT + _UNIT
+    numbers = (float(cell.split()[0]) for ratio in ratios for cell in _cells(ratio)[4:6])
+    unit = int(_LONGEST_BAR / max([1, *numbers]))
+    height, one = _ROW * len(ratios) + 50, _LEFT + unit
     marks = [f'<path d="M{one} 34V{height - 6}" stroke="#999" stroke-dasharray="2 3"/>']
     for number, ratio in enumerate(ratios):
         work, beside, _, _, measured, limit, verdict = _cells(ratio)
         value = float(measured.split()[0])
-        top, end, target = 50 + _ROW * number, _UNIT * value, _LEFT + _UNIT * float(limit)
+        top, end, target = 50 + _ROW * number, unit * value, _LEFT + unit * float(limit)
         colour = "#0b7572" if verdict == _VERDICTS[True] else "#b3261e"
         marks += [
             f'<text x="{_LEFT}" y="{top}" stroke="#fff" stroke-width="4" paint-order="stroke">'
