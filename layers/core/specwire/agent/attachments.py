@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from specwire.agent.recorder import TurnRecorder
 from specwire.core import jsontext
-from specwire.core.jsontext import printable
 from specwire.core.tools import Json
 from specwire.core.truncation import within_budget
 from specwire.data.uploads.upload import MAX_TABLES, Remark, UnreadableFileError, Upload, Uploads
@@ -86,7 +85,7 @@ def _described(uploaded: "UploadedTable", table: Json, shares: int) -> Json:
 async def _say(recorder: TurnRecorder, kind: str, remarks: list[Remark]) -> str:
     """A remark quotes the file, whose words must stay plain text."""
     text = " ".join(remark.text(recorder.language) for remark in remarks)
-    text = printable(text[:_REMARK_CHARS])
+    text = jsontext.printable(text[:_REMARK_CHARS])
     key = "unreadable_file" if kind == "failure" else "file"
     escaped = re.sub(r"[][\\`<*]", r"\\\g<0>", text)
     await recorder.say(escaped, {"type": kind, "key": key, "text": text})

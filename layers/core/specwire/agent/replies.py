@@ -41,7 +41,7 @@ class Replies:
     async def unread(self, request: ModelRequest) -> ModelResponse:
         """The user does not read this one."""
         self._note(request)
-        return await written_calls.ask(self._meter, request, _discard)
+        return await written_calls.ask(self._meter, request, written_calls.discard)
 
     async def relayed(self, request: ModelRequest) -> tuple[ModelResponse, str | None]:
         """Also gives what the model must be told, if the reply was stopped before a figure."""
@@ -121,7 +121,3 @@ class Replies:
         replies = (each for each in request.messages if isinstance(each, AssistantMessage))
         has_called = any(call.name != SEARCH_TOOL for each in replies for call in each.tool_calls)
         return has_called or self._is_about_data or bool(self._tables)
-
-
-async def _discard(text: str) -> None:
-    pass

@@ -28,4 +28,4 @@ class Turn:
     # The answer so far as the client gets it, where a front end adds to it or cuts it.
     text_sent: Callable[[], str] | None = None
     # Gets the questions, files, stored values and earlier results, before the model does.
-    on_data: Callable[[str], None] = lambda text: None
+    on_data: Callable[[str], None] | None = None

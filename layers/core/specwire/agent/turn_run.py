@@ -155,9 +155,11 @@ class TurnRun:
         loop.messages = with_schemas(prompt, schemas)
         if self._dialogue.approval:
             loop.add_approval(self._dialogue.approval)
-        # Not the system's or the model's own words, whose asterisks are emphasis.
-        data = [each.text for each in loop.messages if isinstance(each, UserMessage | ToolMessage)]
-        turn.on_data("\n".join([*data, *strings_in([each.result for each in schemas.values()])]))
+        if turn.on_data:
+            # Not the system's or the model's own words, whose asterisks are emphasis.
+            data = [m.text for m in loop.messages if isinstance(m, UserMessage | ToolMessage)]
+            data += strings_in([each.result for each in schemas.values()])
+            turn.on_data("\n".join(data))
         selector.shortlist_for(turn.history.questions)
         writes = await loop.run()
         has_answered = not questions.has_asked or recorder.text(with_routers=False)

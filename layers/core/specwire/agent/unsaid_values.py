@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from specwire.agent.business_terms import tool_for
 from specwire.agent.prompts import not_said
 from specwire.core import jsontext
-from specwire.core.sql_tool import SQL
+from specwire.core.sql_tool import SQL, is_database, is_metrics
 from specwire.core.tools import Json, Tool, is_saved_answer
 from specwire.models.messages import ToolCall
 from specwire.search.known_values import named_in, never_named, strings_in_sql, values_among
@@ -69,7 +69,7 @@ class UnsaidValues:
     def _used(self, name: str, arguments: Json) -> Iterator[str]:
         """An API's arguments have words of their own, and the user reads a write's."""
         tool = self._tools.get(name)
-        if tool and (is_saved_answer(tool) or tool.source.startswith("databases.")):
+        if tool and (is_saved_answer(tool) or is_database(tool) or is_metrics(tool)):
             yield from jsontext.strings_in(arguments)
             yield from strings_in_sql(str(arguments.get(SQL, "")))
 

@@ -14,6 +14,10 @@ from specwire.tools.writes import FOR_EACH
 _LONGEST_OPENING = 200
 
 
+async def discard(text: str) -> None:
+    """For text that the user does not read."""
+
+
 async def ask(meter: Meter, request: ModelRequest, on_text: OnText) -> ModelResponse:
     """As `meter.ask`. A written call becomes a real one, and the user does not read it."""
     if not request.tools or request.tool_choice == "none":

@@ -20,6 +20,7 @@ from specwire.agent.prompts import (
     nothing_looked_up,
 )
 from specwire.agent.recorder import TurnRecorder
+from specwire.agent.written_calls import discard
 from specwire.core import jsontext
 from specwire.core.errors import NoAnswerError
 from specwire.core.tables import ResultTable
@@ -107,10 +108,6 @@ class TurnCheck:
 
     async def finds_all(self, answer: str) -> bool:
         """Whether each figure of an answer that has already been sent is found."""
-
-        async def discard(text: str) -> None:
-            pass
-
         gate = FigureGate(self._check, discard, "{}")
         await gate.feed(answer)
         return await gate.finish(is_answer=True) is None
